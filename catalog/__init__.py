@@ -1,0 +1,1 @@
+"""What Nakup knows: shops, offers, products, prices and the search index."""

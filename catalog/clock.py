@@ -1,0 +1,12 @@
+"""The time, always in UTC."""
+
+from datetime import UTC, datetime
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def iso_time(moment: datetime) -> str:
+    """A moment as JSON and CSV carry it: `2026-03-01T09:30:00Z`."""
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,100 @@
+"""An offer as it was read from a page or feed, before it is stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from catalog.money import amount_text
+
+
+class Availability(StrEnum):
+    IN_STOCK = "in_stock"
+    OUT_OF_STOCK = "out_of_stock"
+    PREORDER = "preorder"
+    BACKORDER = "backorder"
+    DISCONTINUED = "discontinued"
+    UNKNOWN = "unknown"
+
+    @property
+    def can_be_bought(self) -> bool:
+        return self not in (Availability.OUT_OF_STOCK, Availability.DISCONTINUED)
+
+
+class Condition(StrEnum):
+    NEW = "new"
+    USED = "used"
+    REFURBISHED = "refurbished"
+
+
+class PageKind(StrEnum):
+    PRODUCT = "product"
+    LISTING = "listing"
+    OTHER = "other"
+
+
+class Receipt(NamedTuple):
+    """Where a value came from."""
+
+    source: str
+    """`rule`, `platform-rule`, `json-ld`, `microdata`, `rdfa`, `opengraph`, `script`, `page`, `feed`…"""
+    path: str
+    """The selector, markup path, node or column."""
+    text: str
+    """What stood there."""
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Offer:
+    """One shop's price for one variant in one condition. What is unknown is None."""
+
+    title: str | None = None
+    url: str | None = None
+    price: Decimal | None = None
+    old_price: Decimal | None = None
+    currency: str | None = None
+    availability: Availability = Availability.UNKNOWN
+    condition: Condition = Condition.NEW
+    sku: str | None = None
+    gtin: str | None = None
+    mpn: str | None = None
+    brand: str | None = None
+    description: str | None = None
+    category: str | None = None
+    """The shop's breadcrumbs, joined by ` > `."""
+    image_url: str | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    variant_id: str | None = None
+    """The source's own id for exactly this offer: a feed's `id`, a platform's variant id."""
+    variant: str | None = None
+    """What tells this offer from its siblings at the same URL, such as `L / red`."""
+    is_from_price: bool = False
+    shipping: Decimal | None = None
+    """In the offer's currency. Zero is free; None is unknown."""
+    receipts: Mapping[str, Receipt] = field(default_factory=dict)
+    """By field name."""
+
+    def as_json(self) -> dict[str, Any]:
+        """The public fields, without the receipts."""
+        return {
+            "title": self.title,
+            "url": self.url,
+            "price": amount_text(self.price, self.currency),
+            "old_price": amount_text(self.old_price, self.currency),
+            "currency": self.currency,
+            "availability": self.availability.value,
+            "condition": self.condition.value,
+            "sku": self.sku,
+            "gtin": self.gtin,
+            "mpn": self.mpn,
+            "brand": self.brand,
+            "description": self.description,
+            "category": self.category,
+            "image_url": self.image_url,
+            "attributes": dict(self.attributes),
+            "variant": self.variant,
+            "is_from_price": self.is_from_price,
+            "shipping": amount_text(self.shipping, self.currency),
+        }

@@ -1,0 +1,1 @@
+"""Finds and fetches the pages, feeds and images of shops, politely."""

@@ -1,0 +1,1 @@
+"""Commands, job runners, the web application and the demo: wiring only."""

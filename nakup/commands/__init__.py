@@ -1,0 +1,1 @@
+"""One module for each `nakup` command; each names its entry point `command`."""

@@ -1,0 +1,1 @@
+"""Turns the bytes of pages and feeds into offers."""

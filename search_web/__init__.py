@@ -1,0 +1,1 @@
+"""The pages, feeds and JSON API of the shopper."""

@@ -1,0 +1,1 @@
+"""Rule files: their model, loader and selectors, and the bundled platform rules."""
