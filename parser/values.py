@@ -1,0 +1,89 @@
+"""Single values, cleaned the same way whether a page or a feed gave them."""
+
+import re
+from functools import lru_cache
+from html import unescape
+
+from catalog.offer import Availability, Condition
+from parser.words import fold, says
+
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\ufeff\ud800-\udfff]")
+_CODE_BLOCK = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|$)|<!--.*?(?:-->|$)", re.IGNORECASE | re.DOTALL)
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|sup|sub|small|font)(?:\s[^<>]*)?>", re.IGNORECASE)
+_TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s[^<>]*)?/?>")
+_JOINERS = re.compile(r"[\s_-]+")
+_NONE_LEFT = re.compile(r"(?<![\d.,])0 (?:in stock|available|left)|(?:in stock|available):? 0(?![\d.,])")
+
+# Markup can outweigh the text it carries many times over; past this much of it the rest is not read.
+_MARKUP_PER_CHARACTER = 40
+_LONGEST_WORDING = 200
+
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "ja", "da", "oui", "si"), Availability.IN_STOCK),
+    **dict.fromkeys(("false", "no", "n", "nein", "ne", "non", "reserved"), Availability.OUT_OF_STOCK),
+}
+# `Not in stock, available to order` can be bought, and `not in stock` holds `in stock`: order matters.
+_STOCK_ORDER = (
+    Availability.DISCONTINUED,
+    Availability.PREORDER,
+    Availability.BACKORDER,
+    Availability.OUT_OF_STOCK,
+    Availability.IN_STOCK,
+)
+
+
+def clean_text(text: str | None, limit: int) -> str | None:
+    """One line of at most `limit` characters with entities resolved, or None if nothing is left."""
+    if not text:
+        return None
+    text = text[: limit * _MARKUP_PER_CHARACTER]
+    # Twice, since shops escape what their templates have already escaped.
+    for _ in range(2):
+        if "&" in text:
+            text = _ENTITY.sub(lambda entity: unescape(entity[0]), text)
+    return " ".join(_UNPRINTABLE.sub("", text).split())[:limit].rstrip() or None
+
+
+def plain_text(html: str | None, limit: int) -> str | None:
+    """As `clean_text`, for a value that may hold HTML, even escaped HTML."""
+    if not html:
+        return None
+    html = html[: limit * _MARKUP_PER_CHARACTER]
+    if "&lt;/" in html or "&lt;br" in html:
+        html = html.replace("&lt;", "<").replace("&gt;", ">")
+    if "<" in html:
+        html = _TAG.sub(" ", _INLINE_TAG.sub("", _CODE_BLOCK.sub(" ", html)))
+    return clean_text(html, limit)
+
+
+def _wording(text: str) -> str:
+    text = text.strip()[:_LONGEST_WORDING]
+    return _JOINERS.sub(" ", fold(text.rstrip("/").rpartition("/")[2] if "schema.org" in text else text))
+
+
+@lru_cache(maxsize=1024)
+def availability_from(text: str | None) -> Availability:
+    """Stock from a schema.org value, a feed's spelling, a count or a shop's own words."""
+    wording = _wording(text or "")
+    if wording in _FLAGS:
+        return _FLAGS[wording]
+    if wording.isascii() and wording.isdigit():
+        return Availability.IN_STOCK if int(wording) else Availability.OUT_OF_STOCK
+    if _NONE_LEFT.search(wording):
+        return Availability.OUT_OF_STOCK
+    stated = [state for state in _STOCK_ORDER if says(f"stock.{state}", wording)]
+    if stated[:1] == [Availability.BACKORDER] and wording.startswith("in stock"):
+        return Availability.IN_STOCK
+    return stated[0] if stated else Availability.UNKNOWN
+
+
+@lru_cache(maxsize=256)
+def condition_from(text: str | None) -> Condition:
+    """Condition from a schema.org value, a feed's spelling or a shop's own words. Unstated is new."""
+    wording = _wording(text or "")
+    if says("stock.refurbished", wording):
+        return Condition.REFURBISHED
+    if says("stock.used", wording) and not re.search(r"\b(?:never|not) (?:been )?used", wording):
+        return Condition.USED
+    return Condition.NEW
