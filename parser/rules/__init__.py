@@ -1,0 +1,1 @@
+"""Reading pages by rules, and writing, testing and repairing those rules."""

@@ -1,0 +1,116 @@
+"""Reading a page's offers with the block of a rule file that fits it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from catalog import limits
+from catalog.offer import Offer, Receipt
+from parser.rules.fields import MONEY_FIELDS, FieldValue, Notation, read_field
+from site_rules.document import Document
+from site_rules.model import PageRule, Rules
+from site_rules.paging import fitting_blocks
+from site_rules.selectors import Scope
+
+_CONFIDENCE = {"rule": 1.0, "platform-rule": 0.9}
+# A list states these once for all its items, often in its heading.
+_PAGE_WIDE_FIELDS = ("category", "brand", "currency", "condition")
+
+
+@dataclass(frozen=True, slots=True)
+class RuleResult:
+    is_listing: bool
+    offers: tuple[Offer, ...]
+    """Only what the rules read: one offer for a product page, one for each item of a list."""
+    ruled: frozenset[str]
+    """The Offer fields that have a rule. The rule `link` fills the field `url`."""
+    missed: frozenset[str]
+    """Those of them that found nothing; on a list, nothing in any item."""
+
+
+def apply_rules(
+    rules: Rules, document: Document, source: str = "rule", locale: str | None = None
+) -> RuleResult | None:
+    """What the first fitting block reads, or None if no block fits.
+
+    `source` goes into the receipts. `locale` stands in where the rule file names none.
+    """
+    block = next(fitting_blocks(rules, document), None)
+    if block is None:
+        return None
+    page = Scope(document)
+    notation = Notation(rules.locale or locale, rules.currency)
+    if block.is_listing:
+        items = _items(block, page)
+        shared = dict(_beside_the_items(block, page, items, notation))
+        read = (_read_offer(block, item, notation, source, shared) for item in items)
+        offers = tuple(offer for offer in read if offer.receipts)
+    else:
+        offers = (_read_offer(block, page, notation, source, {}),)
+    ruled = {offer_field(name) for name, _ in block.fields()} | (
+        {"attributes"} if block.attributes else set()
+    )
+    missed = ruled - {name for offer in offers for name in offer.receipts}
+    return RuleResult(block.is_listing, offers, frozenset(ruled), frozenset(missed))
+
+
+def offer_field(key: str) -> str:
+    """The Offer's name for a key of a page block."""
+    return "url" if key == "link" else key
+
+
+def _items(block: PageRule, page: Scope) -> list[Scope]:
+    nodes = next(filter(None, map(page.nodes, block.item)), [])
+    return [Scope(page.document, node, too_slow=page.too_slow) for node in nodes[: limits.OFFERS_PER_PAGE]]
+
+
+def _read_fields(block: PageRule, scope: Scope, notation: Notation) -> dict[str, FieldValue]:
+    read: dict[str, FieldValue] = {}
+    if link := read_field(scope, "link", block.link, notation):
+        read["link"] = link
+        scope.url = link.value if scope.item else None
+    for name, selectors in block.fields():
+        if name != "link" and (value := read_field(scope, name, selectors, notation)):
+            read[name] = value
+    return read
+
+
+def _beside_the_items(
+    block: PageRule, page: Scope, items: list[Scope], notation: Notation
+) -> Iterator[tuple[str, FieldValue]]:
+    """The values that the page states outside all of its items."""
+    item_ids = {scope.item.mem_id for scope in items if scope.item}
+    for name in _PAGE_WIDE_FIELDS:
+        value = read_field(page, name, getattr(block, name), notation)
+        if value and (node := value.found.node):
+            while node.parent and node.mem_id not in item_ids:
+                node = node.parent
+            if node.mem_id not in item_ids:
+                yield name, value
+
+
+def _read_offer(
+    block: PageRule, scope: Scope, notation: Notation, source: str, shared: dict[str, FieldValue]
+) -> Offer:
+    own = _read_fields(block, scope, notation)
+    read = shared | own if own else own
+    values: dict[str, Any] = {
+        offer_field(name): field.value.amount if name in MONEY_FIELDS else field.value
+        for name, field in read.items()
+    }
+    if "price" in read and not block.currency:
+        values["currency"] = read["price"].value.currency or notation.currency
+    attributes = {}
+    for name, selectors in block.attributes.items():
+        if attribute := read_field(scope, "attributes", selectors, notation):
+            attributes[name] = attribute.value
+            read.setdefault("attributes", attribute)
+    receipts = {offer_field(name): _receipt(field, source) for name, field in read.items()}
+    if values.get("currency"):
+        receipts["currency"] = receipts.get("currency") or receipts["price"]
+    return Offer(**values, attributes=attributes, receipts=receipts)
+
+
+def _receipt(field: FieldValue, source: str) -> Receipt:
+    length = limits.RECEIPT_LENGTH
+    return Receipt(source, str(field.selector)[:length], field.found.text[:length], _CONFIDENCE[source])

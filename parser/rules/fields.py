@@ -1,0 +1,139 @@
+"""From what a selector found to the value of one field of an offer."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from babel import UnknownLocaleError
+from babel.numbers import get_decimal_symbol
+from selectolax.lexbor import LexborNode
+
+from catalog import limits
+from catalog.gtin import valid_gtin
+from catalog.money import iso_currency, machine_amount
+from catalog.offer import Availability
+from catalog.price_text import ShownPrice, read_price
+from parser.values import availability_from, clean_text, condition_from
+from site_rules.addresses import first_source, image_of, link_of
+from site_rules.model import Selector
+from site_rules.node_text import price_text, visible_text
+from site_rules.selectors import Found, Scope
+
+MONEY_FIELDS = ("price", "old_price", "shipping")
+ADDRESS_FIELDS = ("link", "image_url")
+_JOINED_BY = {"category": " > ", "description": " "}
+_LENGTHS = {
+    "title": limits.TITLE_LENGTH,
+    "description": limits.DESCRIPTION_LENGTH,
+    "category": limits.CATEGORY_LENGTH,
+}
+_MOST_MATCHES = 200
+_PLAIN_NUMBER = re.compile(r"[0-9]+(?:\.([0-9]+))?")
+_MACHINE_ATTRIBUTES = ("content", "data-price-amount")
+_BARCODE = re.compile(r"(?<![0-9])[0-9]{8,14}(?![0-9])")
+
+
+class Notation(NamedTuple):
+    """What settles `1.234` and a bare `$` in a shop's prices."""
+
+    locale: str | None = None
+    currency: str | None = None
+
+
+class FieldValue(NamedTuple):
+    value: Any
+    """A ShownPrice for the money fields, else of the type that the Offer has."""
+    selector: Selector
+    found: Found
+
+
+def read_field(
+    scope: Scope, name: str, selectors: Sequence[Selector], notation: Notation
+) -> FieldValue | None:
+    """The value from the first selector that gives one. `name` is a key of a page block."""
+    for selector in selectors:
+        for found in _findings(scope, name, selector, notation):
+            if found.value and (value := convert(name, found, scope, notation)) is not None:
+                return FieldValue(value, selector, found)
+    return None
+
+
+def _findings(scope: Scope, name: str, selector: Selector, notation: Notation) -> Iterator[Found]:
+    findings = islice(scope.find(selector, text_reader(name, notation, bool(selector.regex))), _MOST_MATCHES)
+    if name in _JOINED_BY:
+        parts = [found for found in findings if found.value.strip(">/›»| ")]
+        joined = _JOINED_BY[name].join(dict.fromkeys(found.value for found in parts))
+        yield from (found._replace(value=joined) for found in parts[:1])
+    elif name in MONEY_FIELDS:
+        # Where the first element shows no price, the next one is most likely another product's.
+        first = next(findings, None)
+        if first:
+            yield first
+            yield from (
+                found
+                for found in findings
+                if first.node and found.node and found.node.mem_id == first.node.mem_id
+            )
+    else:
+        yield from findings
+
+
+def text_reader(name: str, notation: Notation, has_regex: bool) -> Callable[[LexborNode], str]:
+    """How an element becomes text for this field. A regex gets to see crossed-out prices too."""
+    if name in MONEY_FIELDS:
+        keep_struck = has_regex or name != "price"
+        return partial(price_text, decimal_mark=_decimal_mark(notation.locale), keep_struck=keep_struck)
+    return {"link": link_of, "image_url": image_of}.get(name, visible_text)
+
+
+@cache
+def _decimal_mark(locale: str | None) -> str:
+    try:
+        return "," if locale and get_decimal_symbol(locale.replace("-", "_")) == "," else "."
+    except (ValueError, UnknownLocaleError):
+        return "."
+
+
+def convert(name: str, found: Found, scope: Scope, notation: Notation) -> Any:
+    """The field's value, or None if the text is not one."""
+    text = found.value
+    if name in MONEY_FIELDS:
+        price = _money(found, notation)
+        return price if price and (price.amount or name == "shipping") else None
+    if name in ADDRESS_FIELDS:
+        return _address(first_source(text) if (found.attribute or "").endswith("srcset") else text, scope)
+    if name == "currency":
+        shown = read_price(f"1 {text}", *notation)
+        return iso_currency(text) or (shown and shown.currency)
+    if name == "availability":
+        availability = availability_from(text)
+        return None if availability is Availability.UNKNOWN else availability
+    if name == "condition":
+        return condition_from(text)
+    if name == "gtin":
+        return next(filter(None, map(valid_gtin, [text, *_BARCODE.findall(text)])), None)
+    return clean_text(text, _LENGTHS.get(name, limits.NAME_LENGTH))
+
+
+def _address(href: str, scope: Scope) -> str | None:
+    if scope.document.base_url is None and not re.match(r"#|//|\w+:", href):
+        return href[: limits.URL_LENGTH]
+    return None if href == "#" else scope.document.absolute(href)
+
+
+def _money(found: Found, notation: Notation) -> ShownPrice | None:
+    plain = _PLAIN_NUMBER.fullmatch(found.value)
+    if plain and (len(plain[1] or "") != 3 or found.attribute in _MACHINE_ATTRIBUTES):
+        amount = machine_amount(found.value)
+        price = None if amount is None else ShownPrice(amount, None)
+    else:
+        price = read_price(found.value, *notation)
+    if price and not price.currency and found.text != found.value:
+        # The regex cut the sign off, but it still stands beside the number.
+        before, number, after = found.text.partition(found.value)
+        beside = number and read_price(" ".join(before.rsplit(None, 1)[-1:]) + number + after[:5], *notation)
+        if beside and beside.amount == price.amount:
+            return beside
+    return price

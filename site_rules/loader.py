@@ -1,0 +1,118 @@
+"""Reading rule files, with errors that name the file, the key and the cause."""
+
+import re
+import tomllib
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from catalog import limits
+from catalog.errors import InputError
+from catalog.text_files import decode_text
+from site_rules.model import CrawlRules, PageRule, Rules, Selector
+
+_CAUSES = {
+    "string_type": "must be text in quotes",
+    "string_too_short": "must not be empty",
+    "string_too_long": f"is longer than {limits.SELECTOR_LENGTH} characters",
+    "tuple_type": "must be a list",
+    "dict_type": "must be a table",
+    "model_type": "must be a table",
+}
+_SHOWN_FAULTS = 10
+_KEY_AT_LINE_START = re.compile(r"\s*([\w.-]{1,80})\s*=")
+# tomllib takes quadratic time and memory over the parts of one dotted key.
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*){64}""")
+
+
+class RuleError(InputError):
+    """A rule file cannot be used."""
+
+
+def load_rules(path: str | PathLike[str]) -> Rules:
+    return parse_rules(read_rule_text(path), str(path))
+
+
+def read_rule_text(path: str | PathLike[str]) -> str:
+    """The file's text, however it was saved."""
+    try:
+        with Path(path).open("rb") as file:
+            saved = file.read(limits.RULE_FILE_BYTES + 1)
+    except OSError as error:
+        raise RuleError(f"{path}: cannot be read: {error.strerror}") from error
+    _check_size(len(saved), str(path))
+    return decode_text(saved)
+
+
+def parse_rules(text: str, source: str) -> Rules:
+    """Check a rule file's text. `source` names it in errors."""
+    _check_size(len(text), source)
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    if _ENDLESS_KEY.search(text):
+        raise RuleError(f"{source}: nested too deeply")
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise RuleError(f"{source}: nested too deeply") from None
+    except ValueError as error:
+        raise RuleError(f"{source}: {_syntax_fault(text, str(error))}") from None
+    try:
+        return Rules.model_validate(table)
+    except ValidationError as error:
+        faults = [
+            f"{source}: {_key(fault, table)}: {_cause(fault)}" for fault in error.errors()[:_SHOWN_FAULTS]
+        ]
+        raise RuleError("\n".join(faults)) from None
+
+
+def _check_size(size: int, source: str) -> None:
+    if size > limits.RULE_FILE_BYTES:
+        raise RuleError(f"{source}: a rule file may hold at most {limits.RULE_FILE_BYTES // limits.KB} KB")
+
+
+def _syntax_fault(text: str, message: str) -> str:
+    number = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    key = _KEY_AT_LINE_START.match(line)
+    fault = f"{key[1] + ': ' if key else ''}not valid TOML: {message}"
+    if re.search("[“”„‘’]", line):
+        return f"{fault}. Use straight quotes, not typographic ones"
+    if "\\" in line and '"' in line:
+        return f"{fault}. Put a pattern with backslashes in 'single quotes'"
+    return fault
+
+
+def _key(fault: ErrorDetails, table: object) -> str:
+    """`page[2].price.regex`, counting from 1, and with no number where the file has no list."""
+    key = ""
+    for step in fault["loc"]:
+        if isinstance(step, str):
+            key += f".{step[:80]}"
+            table = table.get(step) if isinstance(table, dict) else None
+        elif isinstance(table, list):
+            key += f"[{step + 1}]"
+            table = table[step]
+    return key.removeprefix(".")
+
+
+def _cause(fault: ErrorDetails) -> str:
+    if fault["type"] == "extra_forbidden":
+        return _unknown_key([step for step in fault["loc"] if isinstance(step, str)])
+    if fault["loc"][0] == "page" and len(fault["loc"]) > 2 and fault["type"] in ("tuple_type", "model_type"):
+        return 'must be a selector, such as { xpath = "//h1" }, or a list of them'
+    return _CAUSES.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+
+
+def _unknown_key(path: list[str]) -> str:
+    *parents, key = path
+    table: type[BaseModel] = {"": Rules, "crawl": CrawlRules, "page": PageRule}.get(
+        ".".join(parents), Selector
+    )
+    if table is not Selector and table is not Rules and key in Rules.model_fields:
+        return "unknown key here; it belongs at the top of the file, above the first [table]"
+    if close := get_close_matches(key.lower()[:80], table.model_fields, n=1, cutoff=0.7):
+        return f"unknown key; did you mean {close[0]}?"
+    return f"unknown key; the keys here are {', '.join(table.model_fields)}"

@@ -1,0 +1,240 @@
+"""What a rule file holds. docs/rules.md describes each key."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+from ada_url import URL
+from babel import Locale, UnknownLocaleError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    model_validator,
+)
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from catalog import limits
+from catalog.money import iso_currency
+from site_rules.decoding import encoding_named
+from site_rules.patterns import check_pattern
+from site_rules.xpaths import check_xpath
+
+FIELDS = (
+    "title",
+    "link",
+    "price",
+    "old_price",
+    "currency",
+    "availability",
+    "condition",
+    "sku",
+    "gtin",
+    "mpn",
+    "brand",
+    "description",
+    "category",
+    "image_url",
+    "variant",
+    "shipping",
+)
+"""The keys of a page block that each read one value of an offer."""
+
+PLACEHOLDER = re.compile(r"\{([0-9]?)\}")
+
+
+def _pattern(pattern: str) -> str:
+    check_pattern(pattern)
+    return pattern
+
+
+def _xpath(path: str) -> str:
+    check_xpath(path)
+    return path
+
+
+def _css(query: str) -> str:
+    try:
+        LexborHTMLParser("").css(query)
+    except SelectolaxError:
+        hint = "; read an attribute with `attr`, and text with no suffix" if "::" in query else ""
+        raise ValueError(f"not a valid CSS selector{hint}") from None
+    return query
+
+
+def _locale(name: str) -> str:
+    try:
+        return str(Locale.parse(name.strip().replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        raise ValueError(f"{name!r} is not a known locale, such as sl_SI or en_GB") from None
+
+
+def _currency(code: str) -> str:
+    if currency := iso_currency(code):
+        return currency
+    raise ValueError(f"{code!r} is not an ISO currency code, such as EUR")
+
+
+def _encoding(label: str) -> str:
+    if encoding := encoding_named(label):
+        return encoding.name
+    raise ValueError(f"{label!r} is not an encoding of web pages, such as windows-1250")
+
+
+def _host(host: str) -> str:
+    try:
+        url = URL(host.strip() if "://" in host else f"http://{host.strip()}")
+    except ValueError:
+        url = None
+    if url is None or url.pathname != "/" or not re.fullmatch(r"[\w.:\[\]-]+", url.host):
+        raise ValueError(f"{host!r} is not a host name, such as shop.example")
+    return url.host
+
+
+def _as_list(value: object) -> object:
+    return (value,) if isinstance(value, str | dict | BaseModel) else value
+
+
+def _some(selectors: "tuple[Selector, ...]") -> "tuple[Selector, ...]":
+    if not selectors:
+        raise ValueError("the list needs at least one selector")
+    return selectors
+
+
+Text = Annotated[str, StringConstraints(min_length=1, max_length=limits.SELECTOR_LENGTH)]
+Pattern = Annotated[str, StringConstraints(min_length=1), AfterValidator(_pattern)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(_as_list)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Selector(_Table):
+    """One way to find a value. A bare string stands for an XPath."""
+
+    xpath: Annotated[Text, AfterValidator(_xpath)] | None = None
+    css: Annotated[Text, AfterValidator(_css)] | None = None
+    attr: Text | None = None
+    regex: Pattern | None = None
+    url_regex: Pattern | None = None
+    format: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_xpath(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        if "/" not in value and value != ".":
+            raise ValueError(f'a bare string must be an XPath; for CSS, write {{ css = "{value[:80]}" }}')
+        return {"xpath": value}
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self) -> Self:
+        sources = [key for key in ("xpath", "css", "url_regex") if getattr(self, key)]
+        if len(sources) > 1:
+            raise ValueError(f"give either {sources[0]} or {sources[1]}, not both")
+        if not sources and not self.regex:
+            raise ValueError("a selector needs xpath, css, regex or url_regex")
+        if self.url_regex and self.regex:
+            raise ValueError("give either url_regex or regex, not both")
+        if self.attr and not self.finds_nodes:
+            raise ValueError("attr needs xpath or css")
+        self._check_format()
+        return self
+
+    def _check_format(self) -> None:
+        if re.search(r"[{}]", PLACEHOLDER.sub("", self.format or "")):
+            raise ValueError(
+                "format takes {} for the value and {1} to {9} for the regex's groups, and no other braces"
+            )
+        pattern = self.regex or self.url_regex
+        groups = check_pattern(pattern).groups if pattern else 0
+        for number in PLACEHOLDER.findall(self.format or ""):
+            if int(number or 0) > groups:
+                raise ValueError(f"format names group {number}, which the regex does not have")
+
+    @property
+    def finds_nodes(self) -> bool:
+        return bool(self.xpath or self.css)
+
+    def as_table(self) -> dict[str, str]:
+        """The keys as a rule file has them."""
+        return {key: value for key, value in self if value is not None}
+
+    def __str__(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.as_table().items())
+
+
+Selectors = Annotated[tuple[Selector, ...], BeforeValidator(_as_list), AfterValidator(_some)]
+"""Alternatives: the first that gives a value counts."""
+
+
+class PageRule(_Table):
+    """A `[[page]]` block: which pages it fits, and how to read them."""
+
+    url: Pattern | None = None
+    when: Selectors = ()
+    item: Selectors = ()
+    next: Selectors = ()
+    title: Selectors = ()
+    link: Selectors = ()
+    price: Selectors = ()
+    old_price: Selectors = ()
+    currency: Selectors = ()
+    availability: Selectors = ()
+    condition: Selectors = ()
+    sku: Selectors = ()
+    gtin: Selectors = ()
+    mpn: Selectors = ()
+    brand: Selectors = ()
+    description: Selectors = ()
+    category: Selectors = ()
+    image_url: Selectors = ()
+    variant: Selectors = ()
+    shipping: Selectors = ()
+    attributes: dict[Text, Selectors] = {}
+
+    @model_validator(mode="after")
+    def _check_item(self) -> Self:
+        if any(not selector.finds_nodes or selector.attr or selector.format for selector in self.item):
+            raise ValueError("item finds elements: it needs xpath or css, and takes no attr or format")
+        return self
+
+    def __hash__(self) -> int:
+        return hash((self.url, self.when, self.item, tuple(self.fields())))
+
+    def fields(self) -> Iterator[tuple[str, tuple[Selector, ...]]]:
+        """Each of FIELDS that has a rule, with its selectors."""
+        for name in FIELDS:
+            if selectors := getattr(self, name):
+                yield name, selectors
+
+    @property
+    def is_listing(self) -> bool:
+        """A block with only `next` marks lists that lead to products, without reading offers from them."""
+        return bool(self.item or (self.next and not any(self.fields())))
+
+
+class CrawlRules(_Table):
+    start: Texts = ()
+    allow: Patterns = ()
+    deny: Patterns = ()
+    strip_params: Texts = ()
+
+
+class Rules(_Table):
+    """One rule file. `Rules()` is the empty file."""
+
+    name: Text | None = None
+    hosts: Annotated[tuple[Annotated[Text, AfterValidator(_host)], ...], BeforeValidator(_as_list)] = ()
+    locale: Annotated[Text, AfterValidator(_locale)] | None = None
+    currency: Annotated[Text, AfterValidator(_currency)] | None = None
+    encoding: Annotated[Text, AfterValidator(_encoding)] | None = None
+    fingerprint: Texts = ()
+    """In a bundled file: strings that give the platform away."""
+    crawl: CrawlRules = CrawlRules()
+    page: Annotated[tuple[PageRule, ...], BeforeValidator(_as_list)] = ()

@@ -1,0 +1,84 @@
+"""Regular expressions written by operators: limited before they compile, and timed while they run."""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+import regex
+
+from catalog import limits
+from catalog.errors import InputError
+
+_TOKEN = re.compile(
+    r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(?P<least>[0-9]*)(?:,(?P<most>[0-9]*))?\}"
+    r"|(?P<refused>\(\?(?:[a-zA-Z01]*x|[R0-9&#]|P[>&]|[+-][0-9]))|.",
+    re.DOTALL,
+)
+_ORIGIN = re.compile(r"^[a-zA-Z][a-zA-Z0-9+.-]*://[^/?#]*")
+
+
+class PatternError(InputError, ValueError):
+    """A regular expression is malformed or past a limit."""
+
+
+@lru_cache(maxsize=4096)
+def check_pattern(pattern: str) -> "regex.Pattern[str]":
+    """The compiled pattern, or a PatternError that says what is wrong with it."""
+    if len(pattern) > limits.REGEX_LENGTH:
+        raise PatternError(f"the pattern is longer than {limits.REGEX_LENGTH} characters")
+    _check_repeats(pattern)
+    try:
+        return regex.compile(pattern)
+    except RecursionError:
+        raise PatternError("the pattern is nested too deeply") from None
+    except (regex.error, ValueError, KeyError, OverflowError) as error:
+        raise PatternError(f"not a valid regular expression: {error}") from None
+
+
+def _check_repeats(pattern: str) -> None:
+    """Compiling unrolls counted repeats and has no timeout, so nested counts are multiplied out first."""
+    heaviest = [1]  # for each open group, the largest repeat inside it
+    last = 1
+    for token in _TOKEN.finditer(pattern):
+        if token["refused"]:
+            raise PatternError("recursion, comments and the x flag are not allowed in a pattern")
+        most = 0
+        if token["least"] is not None:
+            last *= max(int(token["least"] or 0), 1)
+            most = int(token["most"] or 0)
+        elif token[0] == "(":
+            heaviest.append(1)
+            last = 1
+        elif token[0] == ")" and len(heaviest) > 1:
+            last = heaviest.pop()
+        elif token[0] == "+" and last > 1:
+            last *= 2
+        else:
+            last = 1
+        if max(last, most) > limits.REGEX_REPEAT:
+            raise PatternError(f"the pattern repeats something more than {limits.REGEX_REPEAT} times")
+        heaviest[-1] = max(heaviest[-1], last)
+
+
+def timed_search(pattern: str, text: str) -> "regex.Match[str] | None":
+    """The first match. Raises TimeoutError when the search takes too long."""
+    return check_pattern(pattern).search(text, timeout=limits.REGEX_SECONDS)
+
+
+def search(pattern: str, text: str) -> "regex.Match[str] | None":
+    """The first match. A search that takes too long finds nothing."""
+    try:
+        return timed_search(pattern, text)
+    except TimeoutError:
+        return None
+
+
+def path_and_query(url: str) -> str:
+    rest = _ORIGIN.sub("", url).partition("#")[0]
+    return rest if rest.startswith("/") else f"/{rest}"
+
+
+def search_url(pattern: str, url: str) -> "regex.Match[str] | None":
+    """Search a URL's path and query, as sent and then as an address bar shows them (`/čaj`)."""
+    target = path_and_query(url)
+    return search(pattern, target) or (search(pattern, unquote(target)) if "%" in target else None)

@@ -1,0 +1,168 @@
+"""Running a selector on a page, or on one item of a list page."""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from lxml import etree
+from selectolax.lexbor import LexborNode
+
+from site_rules import patterns
+from site_rules.document import Document
+from site_rules.model import PLACEHOLDER, Selector
+from site_rules.node_text import squeeze, visible_text
+from site_rules.xpaths import spellings
+
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_ENTITY = re.compile(r"&#?\w+;")
+_VALUE_ATTRIBUTES = {"meta": "content", "input": "value", "link": "href"}
+
+
+class Found(NamedTuple):
+    """What a selector found."""
+
+    value: str
+    """After the regex and the format."""
+    text: str
+    """What stood there."""
+    node: LexborNode | None = None
+    attribute: str | None = None
+    """The attribute that held the text, if one did."""
+
+
+@dataclass(slots=True)
+class Scope:
+    """Where selectors start: the whole page, or one item on it."""
+
+    document: Document
+    item: LexborNode | None = None
+    url: str | None = None
+    """What `url_regex` reads, if not the page's URL."""
+    too_slow: set[str] = field(default_factory=set)
+    """Patterns that ran out of time. Items share this, so that a page waits only once for each."""
+
+    def find(self, selector: Selector, read: Callable[[LexborNode], str] = visible_text) -> Iterator[Found]:
+        """Each match in document order, empty ones included. `read` gives an element's text."""
+        if selector.url_regex:
+            yield from self._in_url(selector, selector.url_regex)
+        elif not selector.finds_nodes:
+            yield from self._in_source(selector)
+        else:
+            for match in self._matches(selector):
+                found = match if isinstance(match, Found) else _read_element(match, selector.attr, read)
+                if found and (value := self._cut(selector, found.text)) is not None:
+                    yield found._replace(value=value)
+
+    def nodes(self, selector: Selector) -> list[LexborNode]:
+        """The elements that the selector finds, and whose text has its regex."""
+        nodes = [match for match in self._matches(selector) if not isinstance(match, Found)]
+        return [
+            node
+            for node in nodes
+            if not selector.regex or self._cut(selector, visible_text(node)) is not None
+        ]
+
+    def has_any(self, selectors: Sequence[Selector]) -> bool:
+        """Whether one of them matches. A regex may match in the markup too, as on `<input value="Buy">`."""
+        return any(
+            next(self.find(selector, visible_text if selector.regex else _no_text), None)
+            or (selector.regex and selector.finds_nodes and next(self.find(selector, _markup), None))
+            for selector in selectors
+        )
+
+    def _matches(self, selector: Selector) -> Sequence[LexborNode | Found]:
+        if selector.css:
+            return list(dict.fromkeys((self.item or self.document.root).css(selector.css)))
+        tree = self.document.xpath_tree
+        start = tree.element_of(self.item) if self.item else tree.root
+        if start is None:
+            return []
+        for spelling in spellings(selector.xpath or ".", self.item is not None):
+            try:
+                result = spelling(start)
+            except etree.XPathError:  # a type error inside a predicate shows only on a page that reaches it
+                return []
+            if result:
+                return [self._of_xpath(part) for part in (result if isinstance(result, list) else [result])]
+        return []
+
+    def _of_xpath(self, result: object) -> LexborNode | Found:
+        tree = self.document.xpath_tree
+        if isinstance(result, etree._Element):
+            return tree.node_of(result)
+        if isinstance(result, etree._ElementUnicodeResult) and (owner := result.getparent()) is not None:
+            holder = owner.getparent() if result.is_tail else owner
+            node = None if holder is None else tree.node_of(holder)
+            return Found("", squeeze(result), node, result.attrname)
+        return Found("", squeeze(f"{result:.15g}" if isinstance(result, float) else str(result)))
+
+    def _in_url(self, selector: Selector, pattern: str) -> Iterator[Found]:
+        url = self.url or self.document.url
+        if not url:
+            return
+        path = patterns.path_and_query(url)
+        for text in dict.fromkeys((unquote(path), path, url)):
+            if (value := self._cut(selector, text)) is not None:
+                yield Found(value, url)
+                return
+
+    def _in_source(self, selector: Selector) -> Iterator[Found]:
+        source = (self.item.html or "") if self.item else self.document.text
+        value = self._cut(selector, source)
+        if value is None and "&" in source:
+            value = self._cut(selector, _unescape(source).replace("\xa0", " "))
+        if value is not None:
+            yield Found(squeeze(_unescape(_TAG.sub(" ", value))), value)
+
+    def _cut(self, selector: Selector, text: str) -> str | None:
+        """The value after the regex and the format, or None if the regex does not match."""
+        groups = [text]
+        value = text
+        if pattern := selector.regex or selector.url_regex:
+            try:
+                match = None if pattern in self.too_slow else patterns.timed_search(pattern, text)
+            except TimeoutError:
+                self.too_slow.add(pattern)
+                return None
+            if match is None:
+                return None
+            groups = [match[0], *match.groups("")]
+            # In `a(\d+)|b(\d+)`, the value is in whichever group took part.
+            value = (
+                next((group for group in match.groups() if group is not None), "")
+                if match.groups()
+                else match[0]
+            )
+        value = value.strip()
+        if selector.format is None or (not value and PLACEHOLDER.search(selector.format)):
+            return value
+        return PLACEHOLDER.sub(
+            lambda mark: groups[int(mark[1])] if mark[1] not in ("", "0") else value, selector.format
+        )
+
+
+def _read_element(node: LexborNode, attribute: str | None, read: Callable[[LexborNode], str]) -> Found | None:
+    if attribute:
+        attribute = attribute.lower()
+        if attribute not in node.attrs:
+            return None
+    else:
+        attribute = _VALUE_ATTRIBUTES.get(node.tag or "")
+    text = squeeze(node.attrs.get(attribute) or "") if attribute else read(node)
+    return Found(text, text, node, attribute)
+
+
+def _unescape(source: str) -> str:
+    """Only entities with their semicolon, so that `?a=1&copy=2` stays whole."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]) if len(entity[0]) < 40 else entity[0], source)
+
+
+def _no_text(_: LexborNode) -> str:
+    return ""
+
+
+def _markup(node: LexborNode) -> str:
+    return squeeze(_unescape(node.html or ""))
