@@ -1,0 +1,99 @@
+"""Transactions, with the drivers' errors turned into Nakup's own."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Self, TypeVar
+
+from sqlalchemy import URL, Connection, exc
+
+from catalog.db.engines import database_url, make_engine
+from catalog.errors import DeadlockError, StorageError
+from catalog.settings import Settings
+
+T = TypeVar("T")
+
+_MYSQL_DEADLOCKS = (1205, 1213)
+_DEADLOCK_TRIES = 5
+
+
+class Database:
+    """Safe to share between threads."""
+
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.engine = make_engine(url)
+        self.is_sqlite = url.drivername == "sqlite"
+        # SQLite's busy handler polls, so a busy thread could starve the others. They queue here instead.
+        self._writer: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __str__(self) -> str:
+        return (
+            str(self.url.database)
+            if self.is_sqlite
+            else self.url.set(drivername="mysql", query={}).render_as_string()
+        )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection for queries; each sees what was committed when it began."""
+        with self._own_errors(), self.engine.connect() as db:
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that commits when the block ends. Keep it short: SQLite has one writer."""
+        with self._writer, self._own_errors(), self.engine.begin() as db:
+            if self.is_sqlite:
+                # Taking the lock at once lets the busy timeout apply; upgrading a reader would fail instead.
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+
+    def retrying(self, work: Callable[[Connection], T]) -> T:
+        """Run `work` in a transaction, and again if MySQL rolls it back to end a deadlock."""
+        for attempt in range(1, _DEADLOCK_TRIES):
+            try:
+                with self.write() as db:
+                    return work(db)
+            except DeadlockError:
+                time.sleep(random.uniform(0, 0.05 * attempt))
+        with self.write() as db:
+            return work(db)
+
+    @contextmanager
+    def _own_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.TimeoutError as error:
+            raise StorageError(f"The database {self} is too busy: no connection is free.") from error
+        except exc.DBAPIError as error:
+            details = error.orig.args if error.orig else ()
+            if details and details[0] in _MYSQL_DEADLOCKS:
+                raise DeadlockError(f"The database {self} is busy: {details[-1]}.") from error
+            cause = str(details[-1] if details else error).rstrip(".")
+            advice = " Free some space; nothing stored is lost." if " is full" in cause else ""
+            raise StorageError(f"The database {self} reports: {cause}.{advice}") from error
+
+
+def open_database(settings: Settings) -> Database:
+    """The database that the settings name, with its schema made or upgraded."""
+    from catalog.db.migrate import ensure_schema  # It needs this module.
+
+    database = Database(database_url(settings))
+    try:
+        ensure_schema(database, settings.data_dir)
+    except BaseException:
+        database.close()
+        raise
+    return database

@@ -1,0 +1,66 @@
+"""The few statements that SQLite and MySQL spell differently."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Insert, Table, bindparam, update
+from sqlalchemy.dialects import mysql, sqlite
+
+from catalog.db.tables.jobs import mutex
+
+T = TypeVar("T")
+Rows = Sequence[Mapping[str, Any]]
+
+
+def is_sqlite(db: Connection) -> bool:
+    return db.dialect.name == "sqlite"
+
+
+def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """Lists short enough for one `IN (…)` or one batch."""
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def upsert(
+    db: Connection, table: Table, rows: Rows, *, replace: Sequence[str] = (), add: Sequence[str] = ()
+) -> None:
+    """Insert rows. Where a unique key exists, `replace` those columns and `add` to those, or do nothing."""
+    if rows:
+        db.execute(_upsert_statement(is_sqlite(db), table, tuple(replace), tuple(add)), rows)
+
+
+@cache
+def _upsert_statement(
+    for_sqlite: bool, table: Table, replace: tuple[str, ...], add: tuple[str, ...]
+) -> Insert:
+    def changes(new: Any) -> dict[str, Any]:
+        return {name: new[name] for name in replace} | {name: table.c[name] + new[name] for name in add}
+
+    if for_sqlite:
+        lite = sqlite.insert(table)
+        if not (replace or add):
+            return lite.on_conflict_do_nothing()
+        return lite.on_conflict_do_update(set_=changes(lite.excluded))
+    # INSERT IGNORE would also hide real errors, such as text that is too long.
+    my = mysql.insert(table)
+    key = table.primary_key.columns[0]
+    return my.on_duplicate_key_update(changes(my.inserted) or {key.name: key})
+
+
+def update_by_id(db: Connection, table: Table, rows: Rows) -> None:
+    """Update many rows, each named by its `id`. All must set the same columns."""
+    if rows:
+        renamed = [
+            {("row_id" if name == "id" else name): value for name, value in row.items()} for row in rows
+        ]
+        db.execute(update(table).where(table.c.id == bindparam("row_id")), renamed)
+
+
+def lock(db: Connection, name: str) -> None:
+    """Make other transactions that lock this name wait until ours ends. SQLite's one writer does that anyway."""
+    if not is_sqlite(db):
+        upsert(db, mutex, [{"name": name}])

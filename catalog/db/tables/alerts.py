@@ -1,0 +1,1 @@
+"""Shoppers' alerts and the outbox."""

@@ -1,0 +1,1 @@
+"""The frontier and what the crawler has learnt about each shop."""

@@ -1,0 +1,1 @@
+"""What the matcher keeps between runs."""

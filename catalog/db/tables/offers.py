@@ -1,0 +1,82 @@
+"""Products, their offers, and the changes of price and stock."""
+
+from sqlalchemy import Boolean, Column, Index, Integer, String, Text, UniqueConstraint
+
+from catalog import limits
+from catalog.db.columns import Amount, Digest, Id, Json, Moment
+from catalog.db.tables.base import id_column, owner_column, table
+
+product = table(
+    "product",
+    id_column(),
+    Column("created_at", Moment, nullable=False),
+    Column("merged_into", Id, index=True),
+    # Shared by sibling variants.
+    Column("family", Digest, index=True),
+    Column("is_hidden", Boolean, nullable=False, default=False),
+    # The rest sums up the product's offers. Amounts are in the site's currency.
+    Column("is_listed", Boolean, nullable=False, default=False),
+    Column("title", Text, nullable=False, default=""),
+    Column("brand", String(limits.NAME_LENGTH)),
+    Column("description", Text),
+    Column("attributes", Json),
+    Column("category_id", Id, index=True),
+    Column("thumbnail", Digest),
+    Column("best_offer_id", Id),
+    Column("price", Amount),
+    Column("unit_price", Amount),
+    Column("unit", String(8)),
+    Column("offer_count", Integer, nullable=False, default=0),
+    Column("shop_count", Integer, nullable=False, default=0),
+    Column("in_stock", Boolean, nullable=False, default=False),
+    Column("drop_percent", Integer, nullable=False, default=0),
+    sqlite_autoincrement=True,
+)
+
+offer = table(
+    "offer",
+    id_column(),
+    owner_column("shop"),
+    Column("offer_key", Digest, nullable=False),
+    Column("product_id", Id, index=True),
+    Column("needs_match", Boolean, nullable=False, default=True, index=True),
+    Column("status", String(8), nullable=False, default="active"),
+    Column("is_hidden", Boolean, nullable=False, default=False),
+    Column("title", Text),
+    Column("url", Text),
+    Column("price", Amount),
+    Column("old_price", Amount),
+    Column("held_price", Amount),
+    Column("currency", String(3)),
+    Column("availability", String(16), nullable=False, default="unknown"),
+    Column("condition", String(16), nullable=False, default="new"),
+    Column("sku", String(limits.NAME_LENGTH)),
+    Column("gtin", String(14)),
+    Column("mpn", String(limits.NAME_LENGTH)),
+    Column("brand", String(limits.NAME_LENGTH)),
+    Column("description", Text),
+    Column("category", Text),
+    Column("image_url", Text),
+    Column("image_id", Id, index=True),
+    Column("attributes", Json),
+    Column("variant", Text),
+    Column("is_from_price", Boolean, nullable=False, default=False),
+    Column("shipping", Amount),
+    Column("receipts", Json),
+    Column("page_id", Id, index=True),
+    Column("checked_at", Moment, nullable=False),
+    UniqueConstraint("shop_id", "offer_key"),
+    sqlite_autoincrement=True,
+)
+
+price_change = table(
+    "price_change",
+    id_column(),
+    owner_column("offer"),
+    Column("changed_at", Moment, nullable=False),
+    Column("price", Amount),
+    Column("currency", String(3)),
+    Column("availability", String(16), nullable=False),
+    Column("page_id", Id, index=True),
+    Index(None, "offer_id", "changed_at"),
+)

@@ -1,0 +1,1 @@
+"""What shoppers leave behind: reports, counted clicks, fruitless searches."""

@@ -1,0 +1,84 @@
+"""Offers' pictures: which are wanted, and the thumbnails made of them."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, exists, select, update
+
+from catalog.clock import utc_now
+from catalog.db.columns import digest_of
+from catalog.db.statements import chunks, upsert
+from catalog.db.tables.offers import offer
+from catalog.db.tables.pages import image, thumbnail
+from catalog.stale_products import mark_products_of
+
+
+class WantedImage(NamedTuple):
+    id: int
+    url: str
+    attempts: int
+
+
+def thumbnail_path(digest: str | None) -> str | None:
+    """Where the site serves a thumbnail. The name follows the content, so it can be cached for ever."""
+    return f"/thumbnail/{digest}.webp" if digest else None
+
+
+def want_images(db: Connection, shop_id: int, urls: Collection[str]) -> dict[str, int]:
+    """Queue those that are new, and return the image id of each URL."""
+    now = utc_now()
+    ids: dict[str, int] = {}
+    for chunk in chunks(dict.fromkeys(urls)):
+        by_hash = {digest_of(url): url for url in chunk}
+        rows = [
+            {"shop_id": shop_id, "url_hash": key, "url": url, "due_at": now} for key, url in by_hash.items()
+        ]
+        upsert(db, image, rows)
+        query = select(image.c.url_hash, image.c.id).where(
+            image.c.shop_id == shop_id, image.c.url_hash.in_(by_hash)
+        )
+        ids |= {by_hash[row.url_hash]: row.id for row in db.execute(query)}
+    return ids
+
+
+def due_images(db: Connection, shop_id: int, limit: int) -> list[WantedImage]:
+    query = select(image.c.id, image.c.url, image.c.attempts).where(
+        image.c.shop_id == shop_id, image.c.due_at <= utc_now()
+    )
+    return [WantedImage(*row) for row in db.execute(query.order_by(image.c.due_at).limit(limit))]
+
+
+def save_thumbnail(db: Connection, image_id: int, webp: bytes, original_size: tuple[int, int]) -> None:
+    digest = digest_of(webp)
+    upsert(db, thumbnail, [{"digest": digest, "webp": webp}])
+    width, height = original_size
+    values = {"thumbnail": digest, "width": width, "height": height, "due_at": None, "error": None}
+    db.execute(update(image).where(image.c.id == image_id).values(values))
+    mark_products_of(db, offer.c.image_id == image_id)
+
+
+def fail_image(db: Connection, image_id: int, reason: str, retry_at: datetime | None) -> None:
+    """With no time to retry at, the image is given up."""
+    values = {"error": reason, "due_at": retry_at, "attempts": image.c.attempts + 1}
+    db.execute(update(image).where(image.c.id == image_id).values(values))
+
+
+def load_thumbnail(db: Connection, digest: str) -> bytes | None:
+    webp: bytes | None = db.scalar(select(thumbnail.c.webp).where(thumbnail.c.digest == digest))
+    return webp
+
+
+def drop_unused_images(db: Connection, limit: int) -> int:
+    """Delete up to `limit` images that no offer shows, and as many thumbnails of no image."""
+    unused = select(image.c.id).where(~exists().where(offer.c.image_id == image.c.id)).limit(limit)
+    dropped = db.execute(delete(image).where(image.c.id.in_(db.scalars(unused).all()))).rowcount
+    orphans = (
+        select(thumbnail.c.digest)
+        .where(~exists().where(image.c.thumbnail == thumbnail.c.digest))
+        .limit(limit)
+    )
+    return (
+        dropped
+        + db.execute(delete(thumbnail).where(thumbnail.c.digest.in_(db.scalars(orphans).all()))).rowcount
+    )

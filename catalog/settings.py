@@ -1,0 +1,185 @@
+"""Settings, from `NAKUP_*` variables and from `nakup.toml` in the data folder. Variables win."""
+
+import os
+import re
+import tomllib
+from decimal import Decimal
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from catalog import limits
+from catalog.errors import InputError
+from catalog.money import iso_currency
+from catalog.text_files import read_text
+
+FILE_NAME = "nakup.toml"
+
+
+def _currency(code: str) -> str:
+    if known := iso_currency(code):
+        return known
+    raise ValueError(f"{code!r} is not an ISO currency code such as EUR")
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or not parts.geturl().isascii():
+        raise ValueError("it must be an http:// or https:// address")
+    return parts.geturl().rstrip("/")
+
+
+def _mail_address(address: str) -> str:
+    if not re.fullmatch(r"[!-?A-~]+@[!-?A-~]+", address):
+        raise ValueError("it must be a plain e-mail address such as prices@example.org")
+    return address
+
+
+Currency = Annotated[str, AfterValidator(_currency)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+MailAddress = Annotated[str, AfterValidator(_mail_address)]
+
+
+class Settings(BaseSettings):
+    """Each setting is described in docs/settings.md."""
+
+    model_config = SettingsConfigDict(env_prefix="NAKUP_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("nakup", appauthor=False))
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    base_url: WebAddress | None = None
+    trusted_proxy: str | None = None
+    web_threads: int = Field(default=8, ge=1)
+
+    site_name: str = "Nakup"
+    language: str = "en"
+    currency: Currency = "EUR"
+    rates: dict[Currency, Annotated[Decimal, Field(gt=0)]] = Field(default_factory=dict)
+    also_search: dict[str, WebAddress] = Field(
+        default_factory=lambda: {
+            "idealo": "https://www.idealo.de/preisvergleich/MainSearchProductCategory.html?q={query}",
+            "Geizhals": "https://geizhals.eu/?fs={query}",
+            "Google Shopping": "https://www.google.com/search?tbm=shop&q={query}",
+        }
+    )
+
+    contact_email: MailAddress | None = None
+    proxy: WebAddress | None = Field(default=None, repr=False)
+    delay: float = Field(default=1.0, ge=0, allow_inf_nan=False)
+    daily_pages: int = Field(default=20_000, ge=1)
+    daily_megabytes: int = Field(default=2000, ge=1)
+    concurrent_shops: int = Field(default=500, ge=1)
+    requests_per_address: int = Field(default=4, ge=1)
+    shortest_revisit_hours: float = Field(default=6, gt=0, le=100_000)
+    longest_revisit_days: float = Field(default=7, gt=0, le=10_000)
+    stale_after_days: float = Field(default=10, gt=0, le=10_000)
+    page_retention_days: float = Field(default=90, gt=0, le=10_000)
+    history_retention_days: float = Field(default=730, ge=90, le=100_000)
+    parser_processes: int = Field(default_factory=lambda: max(1, min(4, (os.cpu_count() or 2) - 1)), ge=1)
+
+    smtp_host: str | None = None
+    smtp_port: int = Field(default=587, ge=1, le=65535)
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    smtp_user: str | None = None
+    smtp_password: str | None = Field(default=None, repr=False)
+    mail_from: MailAddress | None = None
+
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The file's values arrive as arguments, and variables must outrank them.
+        return env_settings, init_settings
+
+    @field_validator("language", "smtp_security", "log_format", "log_level", mode="before")
+    @classmethod
+    def _ignore_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("language")
+    @classmethod
+    def _language_code(cls, code: str) -> str:
+        if not re.fullmatch(r"[a-z]{2}", code):
+            raise ValueError("it must be a two-letter language code such as en or sl")
+        return code
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().absolute()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.stale_after_days <= self.longest_revisit_days:
+            raise ValueError("stale_after_days must be longer than longest_revisit_days")
+        if self.page_retention_days <= self.longest_revisit_days:
+            raise ValueError("page_retention_days must be longer than longest_revisit_days")
+        if self.shortest_revisit_hours > 24 * self.longest_revisit_days:
+            raise ValueError("shortest_revisit_hours must not be longer than longest_revisit_days")
+        if self.smtp_host and not self.mail_from:
+            raise ValueError("smtp_host needs mail_from, the address that mail is sent from")
+        return self
+
+    @property
+    def site_url(self) -> str:
+        """The site's public address, for mail, feeds and the User-Agent. It has no closing slash."""
+        return self.base_url or f"http://localhost:{self.port}"
+
+    @property
+    def sends_mail(self) -> bool:
+        return self.smtp_host is not None
+
+
+def load_settings() -> Settings:
+    folder = os.environ.get("NAKUP_DATA_DIR") or user_data_path("nakup", appauthor=False)
+    file = Path(folder).expanduser() / FILE_NAME
+    values = _read_file(file) if file.is_file() else {}
+    try:
+        return Settings(**values)
+    except SettingsError as error:
+        raise InputError(f'A NAKUP_ variable needs JSON such as {{"name": "value"}}: {error}.') from error
+    except ValidationError as error:
+        raise InputError(_explain(error, file)) from error
+
+
+def _read_file(file: Path) -> dict[str, Any]:
+    try:
+        written = tomllib.loads(read_text(file, limits.SETTINGS_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{file} is not valid TOML: {error}.") from error
+    values = {
+        re.sub(r"[- ]", "_", key.lower()).removeprefix("nakup_"): value for key, value in written.items()
+    }
+    for key in values.keys() - Settings.model_fields.keys():
+        hints = "".join(
+            f" Did you mean {close}?" for close in get_close_matches(key, Settings.model_fields, 1)
+        )
+        raise InputError(f"{file}: there is no setting named {key}.{hints}")
+    return values
+
+
+def _explain(error: ValidationError, file: Path) -> str:
+    problem = error.errors()[0]
+    cause = problem["msg"].removeprefix("Value error, ")
+    if not problem["loc"]:
+        return f"The settings do not fit together: {cause}."
+    name = str(problem["loc"][0])
+    variable = f"NAKUP_{name.upper()}"
+    return f"{variable if os.environ.get(variable) else f'{file}: {name}'} is wrong: {cause}."

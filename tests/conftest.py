@@ -1,0 +1,88 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from catalog.db.database import open_database
+from catalog.settings import Settings
+from catalog.shops import add_shop
+from tests.support.commands import Nakup
+from tests.support.mariadb import MariaDB
+from tests.support.programs import require_program
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("NAKUP_") and not name.startswith("NAKUP_TEST_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDB() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "mariadb"])
+def backend(request):
+    """Runs a test on both databases. Mark it with `sqlite_only` where storage is not the subject."""
+    return request.param
+
+
+@pytest.fixture
+def settings(request, backend, tmp_path):
+    """Change one with `settings.model_copy(update={...})`."""
+    if backend == "sqlite":
+        yield Settings(data_dir=tmp_path / "data")
+    else:
+        server = request.getfixturevalue("mariadb")
+        url = server.new_database()
+        yield Settings(data_dir=tmp_path / "data", database_url=url)
+        server.drop_database(url)
+
+
+@pytest.fixture
+def database(settings):
+    with open_database(settings) as database:
+        yield database
+
+
+@pytest.fixture
+def shop(database):
+    with database.write() as db:
+        return add_shop(db, "https://fernbox.example", name="Fernbox")
+
+
+@pytest.fixture
+def nakup(settings):
+    command = Nakup(settings)
+    yield command
+    command.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium under Playwright. By module, since it keeps an event loop running."""
+    from playwright.sync_api import sync_playwright
+
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    # No name but localhost resolves, so a page cannot reach beyond loopback.
+    local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
+    program = require_program("chromium", "chromium")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program, args=[*quiet, local])
+        yield chromium
+        chromium.close()
