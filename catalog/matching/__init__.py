@@ -1,0 +1,1 @@
+"""Grouping offers into products."""
