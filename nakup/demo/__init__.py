@@ -1,0 +1,1 @@
+"""Invented shops, served on loopback for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""The software that each demo shop runs: its addresses, pages and quirks."""
