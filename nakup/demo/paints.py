@@ -1,4 +1,4 @@
-"""The shaded fills of the drawings, as tiny tiles that are stretched over a shape."""
+"""The shaded fills of the drawings, as small tiles that are stretched over a shape."""
 
 from functools import cache
 
@@ -9,6 +9,8 @@ from nakup.demo.products import read_data
 _LIGHT_ACROSS = (-0.1, 0.1, 0.2, 0.13, 0.05, 0.0, -0.05, -0.11, -0.2, -0.28)
 """A rounded surface lit from the left: how far each column is from its colour, towards white or black."""
 _LIGHT_DOWN = (0.1, 0.04, 0.0, -0.03, -0.09)
+_TILE_SIZE = (160, 160)
+"""Fine enough to be stretched without interpolation, which would double the cost of a picture."""
 _TONES_OF_THE_BODY = {"body": 0.0, "shade": -0.3, "tint": 0.35}
 
 Colour = tuple[int, ...]
@@ -43,4 +45,5 @@ def _sky(colours: tuple[str, ...]) -> Image.Image:
 
 def _tile(pixels: list[Colour], width: int) -> Image.Image:
     channels = bytes(channel for pixel in pixels for channel in pixel)
-    return Image.frombytes("RGB", (width, len(pixels) // width), channels)
+    tile = Image.frombytes("RGB", (width, len(pixels) // width), channels)
+    return tile.resize(_TILE_SIZE, Image.Resampling.BILINEAR)

@@ -37,7 +37,7 @@ def _picture(kind: str, style: int, colour: str, brand: str, model: str) -> byte
         mask, corner = _stencil(
             shape, tuple(map(float, numbers)), {"brand": brand, "model": model}.get(shape)
         )
-        canvas.paste(swatch(paint, colour, mood).resize(mask.size, Image.Resampling.BILINEAR), corner, mask)
+        canvas.paste(swatch(paint, colour, mood).resize(mask.size, Image.Resampling.NEAREST), corner, mask)
     saved = BytesIO()
     canvas.reduce(_OVERSAMPLING).save(saved, "JPEG", quality=88)
     return saved.getvalue()
@@ -47,11 +47,11 @@ def _picture(kind: str, style: int, colour: str, brand: str, model: str) -> byte
 def _shadow(left: int, right: int, ground: int) -> Image.Image:
     shadow = Image.new("L", (200, 200), 255)
     ImageDraw.Draw(shadow).ellipse((2 * left, 2 * ground - 5, 2 * right, 2 * ground + 5), 165)
-    return shadow.filter(ImageFilter.GaussianBlur(4))
+    return shadow.filter(ImageFilter.GaussianBlur(4)).resize((_SIZE, _SIZE))
 
 
 def _backdrop(left: int, right: int, ground: int) -> Image.Image:
-    return _shadow(left, right, ground).resize((_CANVAS, _CANVAS), Image.Resampling.BILINEAR).convert("RGB")
+    return _shadow(left, right, ground).resize((_CANVAS, _CANVAS), Image.Resampling.NEAREST).convert("RGB")
 
 
 @lru_cache(maxsize=256)

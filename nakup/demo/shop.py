@@ -39,9 +39,9 @@ class DemoShop:
         self.rules = rule_file.read_text(encoding="utf-8") if rule_file.is_file() else None
         self.requests: list[str] = []
         """The path and query of every request, in order."""
-        self._stock: dict[int, Listing] = {}
+        self._stock = {listing.number: listing for listing in opening_stock(self.key)}
         self._storefront = _STOREFRONTS[self.key](profile, origin, self._stock)
-        for listing in opening_stock(self.key):
+        for listing in self.listings:
             self._stock[listing.number] = replace(listing, url=origin + self._storefront.offer_path(listing))
 
     @property

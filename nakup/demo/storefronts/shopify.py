@@ -40,6 +40,8 @@ class Shopify(Storefront):
         return f"/collections/{slug(department)}"
 
     def offer_path(self, listing: Listing) -> str:
+        if len(self._variants(listing.product.model_key)) == 1:
+            return self.product_path(listing)
         return f"{self.product_path(listing)}?variant={self.variant_id(listing)}"
 
     def card_path(self, listing: Listing, place: int, related: bool) -> str:
