@@ -1,0 +1,91 @@
+"""Amounts in a column. `1.299` alone could be either of two prices; its neighbours tell which."""
+
+import re
+from collections import Counter
+from decimal import Decimal
+
+from catalog.money import machine_amount
+
+_CELL = re.compile(
+    r"(?P<before>[^\d]*?)(?P<number>(?:(?<![^\W\d])[.,])?\d(?:[\d.,'’\s]*\d)?)(?:[.,][-–—]+)?(?P<after>\D*)"
+)
+_SPACING = re.compile(r"['’\s](?=\d{3}(?!\d))")
+_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_FORMS = {
+    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?"),
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?"),
+}
+_OTHER_MARK = {".": ",", ",": "."}
+_LONGEST_CELL = 80
+_MAJORITY = 20
+"""One decimal mark is a column's own when it is this many times as common as the other."""
+
+
+class AmbiguousNumberError(ValueError):
+    """A mark before three digits may separate thousands or decimals."""
+
+
+def split_amount(text: str) -> tuple[str, str]:
+    """A cell's number, and the words or signs round it. Raises ValueError unless it has exactly one."""
+    found = _CELL.fullmatch(text) if len(text) <= _LONGEST_CELL else None
+    if not found:
+        raise ValueError("is not a number")
+    before, number, after = found.groups()
+    if before and before.strip(" \xa0$€£").endswith(("-", "−", "(")):
+        raise ValueError("is negative")
+    return _SPACING.sub("", number), (before + after).strip()
+
+
+def _evident_mark(number: str) -> str | None:
+    """The decimal mark that a number shows by itself."""
+    if number.isdigit() or _EITHER.fullmatch(number):
+        return None
+    return next((mark for mark, form in _FORMS.items() if form.fullmatch(number)), None)
+
+
+class NumberColumn:
+    """Show it every cell with `observe`, then ask for their amounts."""
+
+    def __init__(self) -> None:
+        self._marks: Counter[str] = Counter()
+
+    def observe(self, text: str) -> None:
+        try:
+            mark = _evident_mark(split_amount(text)[0])
+        except ValueError:
+            return
+        if mark:
+            self._marks[mark] += 1
+
+    @property
+    def marks_seen(self) -> set[str]:
+        return set(self._marks)
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """None when no cell shows it, or when the cells disagree."""
+        for mark, other in _OTHER_MARK.items():
+            if self._marks[mark] > _MAJORITY * self._marks[other]:
+                return mark
+        return None
+
+    def amount(self, text: str) -> Decimal:
+        """Raises ValueError with the rest of a sentence about the cell, such as `is negative`."""
+        return read_number(split_amount(text)[0], self.decimal_mark)
+
+
+def read_number(number: str, decimal_mark: str | None) -> Decimal:
+    """The value of a number from `split_amount`. `decimal_mark` counts only where it shows none itself."""
+    if _EITHER.fullmatch(number):
+        if not decimal_mark:
+            whole = int(number[:-4] + number[-3:])
+            raise AmbiguousNumberError(f"could be {whole} or about {round(whole / 1000)}")
+        mark: str | None = decimal_mark
+    else:
+        mark = "." if number.isdigit() else _evident_mark(number)
+    if not mark:
+        raise ValueError("is not a number")
+    amount = machine_amount(number.replace(_OTHER_MARK[mark], "").replace(mark, "."))
+    if amount is None:
+        raise ValueError("is too large")
+    return amount

@@ -1,0 +1,234 @@
+"""The public product lists of Shopify (`/products.json`) and WooCommerce (the Store API)."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+
+from catalog import limits
+from catalog.errors import InputError
+from catalog.gtin import valid_gtin
+from catalog.money import iso_currency, machine_amount
+from catalog.offer import Availability, Offer, Receipt
+from catalog.text_files import decode_text
+from parser.links import web_address
+from parser.values import clean_text, plain_text
+
+Json = dict[str, Any]
+
+_SHOPIFY_LIST = re.compile(r"(?:/collections/[^/]+)?/products\.json.*")
+_SHOPIFY_NO_OPTIONS = "Default Title"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CatalogPage:
+    """One reply of a product list."""
+
+    offers: tuple[Offer, ...]
+    """One for each variant that has a price, with its `variant_id` and its own URL."""
+    product_count: int
+    """How many entries the reply held, with or without an offer. This tells where paging ends."""
+    variable_products: Mapping[str, Offer] = field(default_factory=dict)
+    """WooCommerce products, by id, whose variations must be asked for. They are not among `offers`."""
+
+
+def read_catalog_page(
+    platform: str,
+    body: bytes,
+    url: str,
+    currency: str | None = None,
+    parents: Mapping[str, Offer] | None = None,
+) -> CatalogPage:
+    """Read the reply from `url`. Raises InputError if it is not that platform's product list.
+
+    `currency` is the shop's, which Shopify's list leaves out. `parents` are the `variable_products` of
+    earlier replies: WooCommerce's variations take from them what they do not repeat.
+    """
+    try:
+        reply = json.loads(decode_text(body), parse_float=Decimal, strict=False)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise InputError(f"{url} did not answer with JSON.") from error
+    if platform == "shopify":
+        products = _entries(_object(reply).get("products"), "variants", url)
+        offers = tuple(offer for product in products for offer in _shopify_offers(product, url, currency))
+        return CatalogPage(offers=offers, product_count=len(products))
+    if platform == "woocommerce":
+        return _woocommerce_page(_entries(reply, "prices", url), url, parents or {})
+    raise InputError(f"The platform '{platform}' has no public product list.")
+
+
+def _entries(products: object, telltale: str, url: str) -> list[Json]:
+    """The reply's products. Another site's list of things must not pass for an empty catalogue."""
+    if not isinstance(products, list) or (products and not any(telltale in p for p in _objects(products))):
+        raise InputError(f"{url} answered with JSON that is not a product list.")
+    return [_object(product) for product in products]
+
+
+def _shopify_offers(product: Json, url: str, currency: str | None) -> Iterator[Offer]:
+    title, handle = _text(product.get("title"), limits.TITLE_LENGTH), _text(product.get("handle"), 500)
+    if not title or not handle:
+        return
+    # What stands before the list's own path, such as `/en-gb`, selects the market that the prices are for.
+    page = f"{_SHOPIFY_LIST.sub('', url)}/products/{quote(handle, safe='%')}"
+    shared = Offer(
+        currency=currency,
+        brand=_text(product.get("vendor")),
+        description=_prose(product.get("body_html")),
+        category=_text(product.get("product_type"), limits.CATEGORY_LENGTH),
+    )
+    variants = _objects(product.get("variants"))
+    for variant in variants:
+        variant_id, price = _text(variant.get("id")), machine_amount(variant.get("price"))
+        if not variant_id or not price:
+            continue
+        name = _text(variant.get("title"))
+        name = None if name == _SHOPIFY_NO_OPTIONS else name
+        pictures = [_object(variant.get("featured_image")), *_objects(product.get("images"))]
+        yield replace(
+            shared,
+            title=_variant_title(title, name),
+            url=web_address(f"{page}?variant={quote(variant_id)}" if len(variants) > 1 else page),
+            price=price,
+            old_price=_if_higher(machine_amount(variant.get("compare_at_price")), price),
+            availability=_stock(variant.get("available")),
+            sku=_text(variant.get("sku")),
+            gtin=valid_gtin(variant.get("barcode")),
+            image_url=_first_picture(pictures, url),
+            attributes=_shopify_options(product, variant) if name else {},
+            variant_id=variant_id,
+            variant=name,
+            receipts=_price_receipt("variants[].price", variant["price"]),
+        )
+
+
+def _shopify_options(product: Json, variant: Json) -> dict[str, str]:
+    options = enumerate(_objects(product.get("options")), start=1)
+    return _attributes([(option.get("name"), variant.get(f"option{place}")) for place, option in options])
+
+
+def _woocommerce_page(products: list[Json], url: str, parents: Mapping[str, Offer]) -> CatalogPage:
+    offers = []
+    variable = {}
+    for product in products:
+        offer = _woocommerce_offer(product, url, parents.get(str(product.get("parent")), Offer()))
+        # A grouped product only gathers others, which are listed in their own right.
+        if not offer.variant_id or product.get("type") == "grouped":
+            continue
+        if _objects(product.get("variations")):
+            variable[offer.variant_id] = offer
+        elif offer.price and offer.title and offer.url:
+            offers.append(offer)
+    return CatalogPage(offers=tuple(offers), product_count=len(products), variable_products=variable)
+
+
+def _woocommerce_offer(product: Json, url: str, parent: Offer) -> Offer:
+    prices = _object(product.get("prices"))
+    # `sale_price` is filled whether or not there is a sale; `price` is what the shopper pays.
+    price = _minor_units(prices, "price")
+    title = _text(product.get("name"), limits.TITLE_LENGTH)
+    choices = _attributes([pair.split(":", 1) for pair in _variation_pairs(product)])
+    variant = _text(" / ".join(choices.values()))
+    brands = _names(product.get("brands"))
+    description = _prose(product.get("description")) or _prose(product.get("short_description"))
+    return Offer(
+        title=title and _variant_title(title, variant),
+        url=web_address(product.get("permalink"), url),
+        price=price,
+        old_price=_if_higher(_minor_units(prices, "regular_price"), price),
+        currency=iso_currency(prices.get("currency_code")),
+        availability=_woocommerce_stock(product),
+        sku=_text(product.get("sku")),
+        gtin=valid_gtin(product.get("global_unique_id")),
+        brand=brands[0] if brands else parent.brand,
+        description=description or parent.description,
+        category=_deepest_category(product) or parent.category,
+        image_url=_first_picture(_objects(product.get("images")), url) or parent.image_url,
+        attributes={**parent.attributes, **_fixed_attributes(product), **choices},
+        variant_id=_text(product.get("id")),
+        variant=variant,
+        is_from_price=bool(prices.get("price_range")),
+        receipts=_price_receipt("prices.price", prices.get("price")),
+    )
+
+
+def _minor_units(prices: Json, key: str) -> Decimal | None:
+    digits, places = str(prices.get(key)), prices.get("currency_minor_unit")
+    if not digits.isdecimal() or not isinstance(places, int) or places not in range(9):
+        return None
+    return machine_amount(f"{digits}E-{places:d}") or None
+
+
+def _woocommerce_stock(product: Json) -> Availability:
+    if product.get("is_on_backorder") is True:
+        return Availability.BACKORDER
+    return _stock(product.get("is_in_stock"))
+
+
+def _variation_pairs(product: Json) -> list[str]:
+    """The parts of `Colour: red, Length: 2,5 m`."""
+    text = _text(product.get("variation"), limits.TITLE_LENGTH) or ""
+    return [pair for pair in re.split(r", (?=[^,:]+:)", text) if ":" in pair]
+
+
+def _fixed_attributes(product: Json) -> dict[str, str]:
+    fixed = [entry for entry in _objects(product.get("attributes")) if not entry.get("has_variations")]
+    return _attributes([(entry.get("name"), ", ".join(_names(entry.get("terms")))) for entry in fixed])
+
+
+def _deepest_category(product: Json) -> str | None:
+    """Categories come as a flat list, in which only the links show the nesting."""
+    categories = _objects(product.get("categories"))
+    deepest = max(categories, key=lambda category: str(category.get("link")).count("/"), default={})
+    return _text(deepest.get("name"), limits.CATEGORY_LENGTH)
+
+
+def _stock(flag: object) -> Availability:
+    if not isinstance(flag, bool):
+        return Availability.UNKNOWN
+    return Availability.IN_STOCK if flag else Availability.OUT_OF_STOCK
+
+
+def _variant_title(title: str, variant: str | None) -> str:
+    if not variant or title.endswith((f" {variant}", f" {variant.replace(' / ', ', ')}")):
+        return title
+    return f"{title} - {variant}"[: limits.TITLE_LENGTH]
+
+
+def _if_higher(old_price: Decimal | None, price: Decimal | None) -> Decimal | None:
+    return old_price if old_price and price and old_price > price else None
+
+
+def _price_receipt(path: str, value: object) -> dict[str, Receipt]:
+    return {"price": Receipt("platform-json", path, str(value)[: limits.RECEIPT_LENGTH], 1.0)}
+
+
+def _first_picture(pictures: list[Json], url: str) -> str | None:
+    return next(filter(None, (web_address(picture.get("src"), url) for picture in pictures)), None)
+
+
+def _attributes(pairs: Sequence[Sequence[object]]) -> dict[str, str]:
+    cleaned = [(_text(name), _text(value)) for name, value in pairs[: limits.ATTRIBUTES_PER_OFFER]]
+    return {name: value for name, value in cleaned if name and value}
+
+
+def _names(entries: object) -> list[str]:
+    return [name for entry in _objects(entries) if (name := _text(entry.get("name")))]
+
+
+def _text(value: object, limit: int = limits.NAME_LENGTH) -> str | None:
+    return clean_text(str(value), limit) if type(value) in (str, int) else None
+
+
+def _prose(html: object) -> str | None:
+    return plain_text(html, limits.DESCRIPTION_LENGTH) if isinstance(html, str) else None
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[Json]:
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
