@@ -28,7 +28,7 @@ def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 def upsert(
     db: Connection, table: Table, rows: Rows, *, replace: Sequence[str] = (), add: Sequence[str] = ()
 ) -> None:
-    """Insert rows. Where a unique key exists, `replace` those columns and `add` to those, or do nothing."""
+    """Insert rows. Where a unique key exists, `replace` and `add` to the named columns, if any."""
     if rows:
         db.execute(_upsert_statement(is_sqlite(db), table, tuple(replace), tuple(add)), rows)
 
@@ -61,6 +61,6 @@ def update_by_id(db: Connection, table: Table, rows: Rows) -> None:
 
 
 def lock(db: Connection, name: str) -> None:
-    """Make other transactions that lock this name wait until ours ends. SQLite's one writer does that anyway."""
+    """Make other transactions that lock this name wait for ours. On SQLite, all writers wait anyway."""
     if not is_sqlite(db):
         upsert(db, mutex, [{"name": name}])

@@ -81,7 +81,7 @@ class Worker:
                 self.release(name)
 
     def holds(self, name: str) -> bool:
-        """False once the heartbeat has failed for so long that the lease may be another's. Asks no database."""
+        """False once heartbeats have failed for so long that the lease may be lost. Asks no database."""
         return name in self._held and self._is_trusted()
 
     def beat(self) -> None:

@@ -15,7 +15,8 @@ import sys
 from catalog.db.database import open_database
 from catalog.jobs.worker import Worker
 from catalog.settings import Settings
-with Worker(open_database(Settings(data_dir=sys.argv[1], database_url=sys.argv[2] or None)), "test") as worker:
+settings = Settings(data_dir=sys.argv[1], database_url=sys.argv[2] or None)
+with Worker(open_database(settings), "test") as worker:
     print(worker.acquire("crawl:1"), flush=True)
     sys.stdin.read()
 """

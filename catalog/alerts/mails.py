@@ -1,0 +1,67 @@
+"""The words of the alert mails, in the site's language."""
+
+from decimal import Decimal
+from pathlib import Path
+
+from babel import localedata
+from babel.numbers import format_currency
+
+from catalog.mail.outbox import Mail
+from catalog.settings import Settings
+from catalog.translations import translations
+
+_LOCALE = Path(__file__).parent / "locale"
+_TITLE_LENGTH = 120
+
+
+class AlertMails:
+    """The mails of one alert."""
+
+    def __init__(self, settings: Settings, alert_id: int, token: str, email: str, title: str) -> None:
+        self._settings = settings
+        self._alert_id = alert_id
+        self._email = email
+        self._link = f"{settings.site_url}/alerts/{token}"
+        self._title = " ".join(title.split())[:_TITLE_LENGTH]
+        self._gettext = translations(_LOCALE, settings.language).gettext
+
+    def confirmation(self, below: Decimal | None) -> Mail:
+        _ = self._gettext
+        if below is None:
+            wish = _("You asked for a mail when {title} is back in stock.")
+        else:
+            wish = _("You asked for a mail when {title} costs less than {price}.")
+        return self._mail(
+            _("Confirm your alert"),
+            wish.format(title=self._title, price=self._money(below or Decimal())),
+            _("Open this link to confirm:") + f"\n{self._link}/confirm",
+            _("If that was not you, do nothing: your address is deleted in two days."),
+        )
+
+    def price_fell(self, product_id: int, price: Decimal) -> Mail:
+        _ = self._gettext
+        news = _("{title} now costs {price}").format(title=self._title, price=self._money(price))
+        return self._news(news, product_id)
+
+    def back_in_stock(self, product_id: int) -> Mail:
+        _ = self._gettext
+        return self._news(_("{title} is back in stock").format(title=self._title), product_id)
+
+    def _news(self, news: str, product_id: int) -> Mail:
+        _ = self._gettext
+        return self._mail(
+            news,
+            news + ".",
+            _("See the offers:") + f"\n{self._settings.site_url}/product/{product_id}",
+            _("To end this alert and delete your address:") + f"\n{self._link}/unsubscribe",
+        )
+
+    def _mail(self, subject: str, *paragraphs: str) -> Mail:
+        body = "\n\n".join([*paragraphs, f"-- \n{self._settings.site_name}\n"])
+        return Mail(self._email, subject, body, f"{self._link}/unsubscribe", self._alert_id)
+
+    def _money(self, amount: Decimal) -> str:
+        language = self._settings.language
+        return format_currency(
+            amount, self._settings.currency, locale=language if localedata.exists(language) else "en"
+        )

@@ -1,0 +1,1 @@
+"""Mail: an outbox in the database, and its delivery over SMTP."""

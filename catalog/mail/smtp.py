@@ -1,0 +1,128 @@
+"""Sends what is in the outbox. A mail leaves it only after the server has accepted it."""
+
+import logging
+import smtplib
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import timedelta
+from email import policy
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.utils import format_datetime
+from typing import Any
+
+from sqlalchemy import Row, delete, select, update
+
+from catalog.clock import utc_now
+from catalog.db.database import Database
+from catalog.db.tables.alerts import outbox
+from catalog.jobs.stages import Stage, count_work
+from catalog.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_BATCH = 100
+_TIMEOUT_SECONDS = 20
+_LONGEST_WAIT_MINUTES = 120
+_GIVE_UP_AFTER = timedelta(days=3)
+# Folding a long List-Unsubscribe line would encode its URL, which mail programs then cannot use.
+_POLICY = policy.SMTP.clone(max_line_length=998, cte_type="7bit")
+
+
+@contextmanager
+def connect(settings: Settings) -> Iterator[smtplib.SMTP]:
+    """A connection that has logged in. Every failure is an OSError."""
+    address = (settings.smtp_host or "", settings.smtp_port)
+    if settings.smtp_security == "tls":
+        server: smtplib.SMTP = smtplib.SMTP_SSL(
+            *address, timeout=_TIMEOUT_SECONDS, context=ssl.create_default_context()
+        )
+    else:
+        server = smtplib.SMTP(*address, timeout=_TIMEOUT_SECONDS)
+    with closing(server):
+        if settings.smtp_security == "starttls":
+            server.starttls(context=ssl.create_default_context())
+        if settings.smtp_user:
+            try:
+                server.login(settings.smtp_user, settings.smtp_password or "")
+            except UnicodeError as error:
+                raise smtplib.SMTPException("smtp_user and smtp_password must be ASCII") from error
+        yield server
+        with suppress(OSError):
+            server.quit()
+
+
+def send_batch(database: Database, settings: Settings) -> int:
+    """Try the mails that are due, and return how many the server took."""
+    if not settings.sends_mail:
+        return 0
+    with database.read() as db:
+        due = select(outbox).where(outbox.c.due_at <= utc_now()).order_by(outbox.c.id).limit(_BATCH)
+        waiting = list(db.execute(due))
+    if not waiting:
+        return 0
+    sent = 0
+    try:
+        with connect(settings) as server:
+            while waiting:
+                sent += _send(database, settings, server, waiting[0])
+                del waiting[0]
+    except OSError as error:
+        _put_off(database, waiting, f"The mail server {settings.smtp_host} cannot be used: {error}")
+    return sent
+
+
+def _send(database: Database, settings: Settings, server: smtplib.SMTP, mail: Row[Any]) -> bool:
+    try:
+        server.send_message(_message(mail, settings), settings.mail_from, [mail.recipient])
+    except smtplib.SMTPRecipientsRefused as refusal:
+        code, reply = refusal.recipients[mail.recipient]
+        # Only 5.1.x says that the address is wrong; another 5xx may be the operator's set-up.
+        is_final = code >= 500 and reply.startswith(b"5.1.")
+        _put_off(database, [mail], f"The mail server refused a recipient with code {code}.", is_final)
+        return False
+    except smtplib.SMTPDataError as refusal:
+        _put_off(database, [mail], f"The mail server refused a mail with code {refusal.smtp_code}.")
+        return False
+    with database.write() as db:
+        db.execute(delete(outbox).where(outbox.c.id == mail.id))
+        count_work(db, Stage.MAIL, 1)
+    return True
+
+
+def _put_off(database: Database, mails: Sequence[Row[Any]], reason: str, is_final: bool = False) -> None:
+    log.warning("%s", reason)
+    now = utc_now()
+    with database.write() as db:
+        for mail in mails:
+            this = outbox.c.id == mail.id
+            if is_final or now - mail.created_at > _GIVE_UP_AFTER:
+                log.warning("A mail queued at %s is given up.", mail.created_at)
+                db.execute(delete(outbox).where(this))
+            else:
+                due_at = now + timedelta(minutes=min(2**mail.attempts, _LONGEST_WAIT_MINUTES))
+                db.execute(
+                    update(outbox).where(this).values(due_at=due_at, attempts=mail.attempts + 1, error=reason)
+                )
+
+
+def _message(mail: Row[Any], settings: Settings) -> EmailMessage:
+    user, _, domain = (settings.mail_from or "").partition("@")
+    message = EmailMessage(_POLICY)
+    message["From"] = Address(_one_line(settings.site_name), user, domain)
+    message["To"] = mail.recipient
+    message["Subject"] = _one_line(mail.subject)
+    message["Date"] = format_datetime(mail.created_at)
+    message["Message-ID"] = f"<{mail.message_id}@{domain}>"
+    message["Auto-Submitted"] = "auto-generated"
+    if mail.unsubscribe_url:
+        message["List-Unsubscribe"] = f"<{mail.unsubscribe_url}>"
+        message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+    message.set_content(mail.body, cte="quoted-printable")
+    return message
+
+
+def _one_line(text: str) -> str:
+    # The mail library would decode `=?…?=`, which can hide a line break.
+    return " ".join(text.split()).replace("=?", "= ?")

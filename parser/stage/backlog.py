@@ -1,0 +1,28 @@
+"""The pages that wait for the parser: new ones, and those last read under older rules."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, exists, func, select
+
+from catalog.db.tables.pages import page
+from catalog.db.tables.shops import shop
+
+_WAITS = (page.c.shop_id == shop.c.id) & (page.c.read_with < shop.c.rules_version)
+
+
+def shops_with_waiting_pages(db: Connection) -> list[int]:
+    return list(db.scalars(select(shop.c.id).where(exists().where(_WAITS))))
+
+
+def waiting_pages(db: Connection, shop_id: int, limit: int) -> list[int]:
+    """New pages first, so that rereading a large shop does not hold up its crawl."""
+    query = select(page.c.id).where(_WAITS, shop.c.id == shop_id).order_by(page.c.read_with, page.c.id)
+    return list(db.scalars(query.limit(limit)))
+
+
+def count_waiting(db: Connection, shop_ids: Collection[int] | None = None) -> dict[int, int]:
+    """By shop id. Shops with none are left out."""
+    query = select(shop.c.id, select(func.count()).where(_WAITS).scalar_subquery())
+    if shop_ids is not None:
+        query = query.where(shop.c.id.in_(shop_ids))
+    return {shop_id: count for shop_id, count in db.execute(query) if count}

@@ -1,0 +1,89 @@
+"""Stores what the parser made of some pages: their offers, their marks and the crawler's verdicts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from catalog.offers.reading import Reading, Source
+from catalog.offers.store import save_readings
+from sqlalchemy import Connection, insert, select
+
+from catalog.db.statements import lock, update_by_id
+from catalog.db.tables.pages import UNREAD, page, verdict
+from catalog.jobs.stages import Stage, count_work
+from catalog.offer import PageKind
+from catalog.pages import StoredPage
+from catalog.settings import Settings
+from catalog.shops import Shop, edit_shop
+from parser.reading import PageReading
+from parser.stage.retention import drop_rejected, drop_uncited_versions
+
+
+def save_results(
+    db: Connection, shop: Shop, results: Sequence[tuple[StoredPage, PageReading]], settings: Settings
+) -> None:
+    """`shop` is as it was when its rules were loaded: if they changed since, the pages still wait."""
+    lock(db, f"offers:{shop.id}")
+    # While they were read, pages may have gone, been replaced, or been read by another worker.
+    waiting = select(page.c.id, page.c.is_current, page.c.confirmed_at).where(
+        page.c.id.in_([stored.id for stored, _ in results]), page.c.read_with < shop.rules_version
+    )
+    now = {row.id: row for row in db.execute(waiting.with_for_update())}
+    results = [(stored, reading) for stored, reading in results if stored.id in now]
+    if not results:
+        return
+    readings = [
+        Reading(
+            offers=reading.offers,
+            source=Source.LISTING if reading.kind is PageKind.LISTING else Source.PAGE,
+            read_at=stored.fetched_at,
+            confirmed_at=now[stored.id].confirmed_at,
+            url_id=stored.url_id,
+            page_id=stored.id,
+            is_reread=stored.read_with != UNREAD,
+            is_current=now[stored.id].is_current,
+            body_hash=stored.body_hash,
+        )
+        for stored, reading in results
+    ]
+    outcomes = save_readings(db, shop, readings, settings)
+    update_by_id(db, page, [_marks(stored, reading, shop) for stored, reading in results])
+    dropped = drop_rejected(db, shop.id, [stored.id for stored, reading in results if _is_rejected(reading)])
+    drop_uncited_versions(db, {stored.url_id for stored, _ in results})
+    verdicts = [
+        {
+            "shop_id": shop.id,
+            "url_id": stored.url_id,
+            "kind": reading.kind.value,
+            "offers": outcome.offers,
+            "new_offers": outcome.new,
+            "changed_offers": outcome.changed,
+            "is_reread": stored.read_with != UNREAD,
+            "is_kept": stored.id not in dropped,
+            "fetched_at": stored.fetched_at,
+        }
+        for (stored, reading), outcome in zip(results, outcomes, strict=True)
+        if now[stored.id].is_current
+    ]
+    if verdicts:
+        db.execute(insert(verdict), verdicts)
+    platform = next((reading.platform for _, reading in results if reading.platform), None)
+    if platform and shop.platform is None:
+        edit_shop(db, shop.id, platform=platform)
+    count_work(db, Stage.PARSE, len(results))
+
+
+def _is_rejected(reading: PageReading) -> bool:
+    return reading.kind is PageKind.OTHER
+
+
+def _marks(stored: StoredPage, reading: PageReading, shop: Shop) -> dict[str, Any]:
+    return {
+        "id": stored.id,
+        "read_with": shop.rules_version,
+        "kind": reading.kind.value,
+        "offer_count": sum(offer.price is not None for offer in reading.offers),
+        "needs_javascript": reading.needs_javascript,
+        "rule_hits": list(reading.rule_hits) or None,
+        "rule_misses": list(reading.rule_misses) or None,
+        "error": reading.error,
+    }

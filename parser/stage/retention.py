@@ -1,0 +1,69 @@
+"""Which stored pages stay, so that disk use is bounded however long Nakup crawls."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import Connection, delete, exists, func, select
+
+from catalog.clock import utc_now
+from catalog.db.database import Database
+from catalog.db.statements import chunks
+from catalog.db.tables.offers import offer, price_change
+from catalog.db.tables.pages import UNREAD, page
+from catalog.offer import PageKind
+from catalog.settings import Settings
+
+REJECTED_SAMPLE = 200
+"""Pages a shop that are neither product nor list, kept for the rule editor."""
+OLDER_VERSIONS = 3
+"""Of one URL, kept so that a fixed rule can correct the history that came from them."""
+
+_IS_CITED = exists().where(price_change.c.page_id == page.c.id) | exists().where(offer.c.page_id == page.c.id)
+
+
+def drop_rejected(db: Connection, shop_id: int, page_ids: Collection[int]) -> set[int]:
+    """Delete those of these just rejected pages that overfill the shop's sample, and return their ids."""
+    if not page_ids:
+        return set()
+    rejected = select(func.count()).where(page.c.shop_id == shop_id, page.c.kind == PageKind.OTHER.value)
+    excess = db.execute(rejected).scalar_one() - REJECTED_SAMPLE
+    if excess <= 0:
+        return set()
+    # A page that once gave offers stays: after a redesign, a repaired rule has to read it.
+    version = page.alias()
+    has_history = exists().where(version.c.url_id == page.c.url_id, version.c.id != page.c.id)
+    spare = select(page.c.id).where(page.c.id.in_(page_ids), ~has_history, ~_IS_CITED)
+    dropped = set(db.scalars(spare.order_by(page.c.id.desc()).limit(excess)))
+    _delete(db, dropped)
+    return dropped
+
+
+def drop_uncited_versions(db: Connection, url_ids: Collection[int]) -> None:
+    older = select(page.c.id, page.c.url_id, _IS_CITED).where(
+        page.c.url_id.in_(url_ids), ~page.c.is_current, page.c.read_with != UNREAD
+    )
+    kept: Counter[int] = Counter()
+    spare = []
+    for page_id, url_id, is_cited in db.execute(older.order_by(page.c.id.desc())):
+        kept[url_id] += is_cited
+        if not is_cited or kept[url_id] > OLDER_VERSIONS:
+            spare.append(page_id)
+    _delete(db, spare)
+
+
+def tidy(database: Database, settings: Settings) -> None:
+    """Delete pages that no shop has served within the retention time. Their offers and history stay."""
+    cutoff = utc_now() - timedelta(days=settings.page_retention_days)
+    with database.read() as db:
+        expired = db.scalars(
+            select(page.c.id).where(page.c.confirmed_at < cutoff, page.c.read_with != UNREAD)
+        ).all()
+    for chunk in chunks(expired):
+        with database.write() as db:
+            db.execute(delete(page).where(page.c.id.in_(chunk), page.c.confirmed_at < cutoff))
+
+
+def _delete(db: Connection, page_ids: Collection[int]) -> None:
+    for chunk in chunks(page_ids):
+        db.execute(delete(page).where(page.c.id.in_(chunk)))
