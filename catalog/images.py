@@ -2,15 +2,17 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Column, ColumnElement, Connection, delete, exists, select, update
 
 from catalog.clock import utc_now
 from catalog.db.columns import digest_of
+from catalog.db.database import Database
 from catalog.db.statements import chunks, upsert
 from catalog.db.tables.offers import offer
 from catalog.db.tables.pages import image, thumbnail
+from catalog.settings import Settings
 from catalog.stale_products import mark_products_of
 
 
@@ -69,16 +71,15 @@ def load_thumbnail(db: Connection, digest: str) -> bytes | None:
     return webp
 
 
-def drop_unused_images(db: Connection, limit: int) -> int:
-    """Delete up to `limit` images that no offer shows, and as many thumbnails of no image."""
-    unused = select(image.c.id).where(~exists().where(offer.c.image_id == image.c.id)).limit(limit)
-    dropped = db.execute(delete(image).where(image.c.id.in_(db.scalars(unused).all()))).rowcount
-    orphans = (
-        select(thumbnail.c.digest)
-        .where(~exists().where(image.c.thumbnail == thumbnail.c.digest))
-        .limit(limit)
-    )
-    return (
-        dropped
-        + db.execute(delete(thumbnail).where(thumbnail.c.digest.in_(db.scalars(orphans).all()))).rowcount
-    )
+def drop_unused_images(database: Database, _settings: Settings) -> None:
+    """Delete images that no offer shows, then thumbnails that no image names."""
+    _delete_in_batches(database, image.c.id, ~exists().where(offer.c.image_id == image.c.id))
+    _delete_in_batches(database, thumbnail.c.digest, ~exists().where(image.c.thumbnail == thumbnail.c.digest))
+
+
+def _delete_in_batches(database: Database, key: Column[Any], is_unused: ColumnElement[bool]) -> None:
+    with database.read() as db:
+        unused = db.scalars(select(key).where(is_unused)).all()
+    for chunk in chunks(unused):
+        with database.write() as db:
+            db.execute(delete(key.table).where(key.in_(chunk), is_unused))

@@ -43,9 +43,21 @@ def publish_all(database: Database, settings: Settings) -> None:
         pass
 
 
-def count_unmatched(db: Connection) -> int:
-    return db.execute(select(func.count()).where(offer.c.needs_match)).scalar_one()
+def count_unmatched(db: Connection, newest: int | None = None) -> int:
+    """Offers that wait for the matcher; with `newest`, up to that id."""
+    query = select(func.count()).where(offer.c.needs_match)
+    return db.execute(query if newest is None else query.where(offer.c.id <= newest)).scalar_one()
 
 
-def count_unpublished(db: Connection) -> int:
-    return db.execute(select(func.count()).select_from(stale_product)).scalar_one()
+def count_unpublished(db: Connection, newest: int | None = None) -> int:
+    """Marks that wait; with `newest`, up to that id."""
+    query = select(func.count()).select_from(stale_product)
+    return db.execute(query if newest is None else query.where(stale_product.c.id <= newest)).scalar_one()
+
+
+def newest_offer(db: Connection) -> int:
+    return db.scalar(select(func.max(offer.c.id))) or 0
+
+
+def newest_mark(db: Connection) -> int:
+    return db.scalar(select(func.max(stale_product.c.id))) or 0

@@ -3,9 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 from rich.console import Console
@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 # A shop's text must not steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNLIMITED_WIDTH = 10_000
+
+
+class Advance(Protocol):
+    def __call__(self, items: int, /, total: int | None = None) -> None:
+        """Count items as done, and correct the total if it has become clearer."""
 
 
 def printable(value: object) -> str:
@@ -49,8 +54,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 @contextmanager
-def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yields `advance(items)`. The bar shows on a terminal only, and leaves no trace."""
+def progress_bar(label: str, total: int | None = None) -> Iterator[Advance]:
+    """The bar shows on a terminal only, and leaves no trace."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -63,7 +68,7 @@ def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[[int
         *columns, console=console, transient=True, redirect_stdout=False, disable=hidden
     ) as progress:
         task = progress.add_task(printable(label), total=total)
-        yield lambda items: progress.advance(task, items)
+        yield lambda items, total=None: progress.update(task, advance=items, total=total)
 
 
 @contextmanager

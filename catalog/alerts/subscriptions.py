@@ -50,7 +50,7 @@ class Alert(NamedTuple):
 def request_alert(
     db: Connection, settings: Settings, product_id: int, email: str, below: Decimal | None, visitor: str
 ) -> Answer:
-    """Queue the confirmation mail. `below` is in the site's currency; `visitor` is the caller's IP address."""
+    """Queue the confirmation mail. `below` is in the site's currency; `visitor` is an IP address."""
     title = db.scalar(select(product.c.title).where(product.c.id == product_id, ~product.c.is_hidden))
     if title is None:
         raise NotFoundError("There is no such product.")

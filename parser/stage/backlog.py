@@ -20,9 +20,16 @@ def waiting_pages(db: Connection, shop_id: int, limit: int) -> list[int]:
     return list(db.scalars(query.limit(limit)))
 
 
-def count_waiting(db: Connection, shop_ids: Collection[int] | None = None) -> dict[int, int]:
-    """By shop id. Shops with none are left out."""
-    query = select(shop.c.id, select(func.count()).where(_WAITS).scalar_subquery())
+def count_waiting(
+    db: Connection, shop_ids: Collection[int] | None = None, newest: int | None = None
+) -> dict[int, int]:
+    """By shop id, leaving out shops with none. With `newest`, only pages up to that id count."""
+    pages = select(func.count()).where(_WAITS if newest is None else _WAITS & (page.c.id <= newest))
+    query = select(shop.c.id, pages.correlate(shop).scalar_subquery())
     if shop_ids is not None:
         query = query.where(shop.c.id.in_(shop_ids))
     return {shop_id: count for shop_id, count in db.execute(query) if count}
+
+
+def newest_page(db: Connection) -> int:
+    return db.scalar(select(func.max(page.c.id))) or 0

@@ -1,0 +1,2 @@
+web: nakup serve --port $PORT
+worker: nakup worker

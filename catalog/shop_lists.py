@@ -1,0 +1,91 @@
+"""Lists of shop addresses: one a line, or a sheet with a column of them and perhaps one of names."""
+
+import csv
+import re
+from typing import NamedTuple
+
+from catalog.errors import InputError
+from catalog.shops import web_address
+
+_NAME_HEADERS = {"name", "shop", "shop name", "store", "store name", "title", "ime", "naziv", "trgovina"}
+_ADDRESS_HEADERS = {
+    "url",
+    "urls",
+    "address",
+    "link",
+    "website",
+    "site",
+    "domain",
+    "host",
+    "shop url",
+    "naslov",
+}
+_LOOKS_LIKE_ADDRESS = re.compile(
+    r"https?://\S+|(?:[\w-]+\.)+[^\W\d_]{2,}(?::\d+)?(?:[/?]\S*)?", re.IGNORECASE
+)
+_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+
+
+class ListedShop(NamedTuple):
+    line: int
+    url: str
+    name: str | None
+
+
+class ShopList(NamedTuple):
+    shops: list[ListedShop]
+    problems: list[str]
+    """A sentence for each line that was left out."""
+
+
+def read_shop_list(text: str) -> ShopList:
+    """Empty lines, `#` comments, and title lines above a header are passed over."""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if _has_content(line)]
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0][1], re.IGNORECASE)):
+        separator, lines = declared[1], lines[1:]
+    else:
+        separator = max("\t;,|", key=lambda mark: sum(mark in line for _, line in lines))
+    result = ShopList([], [])
+    header: list[str] = []
+    for number, line in lines:
+        cells = _cells(line, separator, is_sheet=bool(header))
+        labels = [" ".join(re.split(r"[\s_-]+", cell.casefold())) for cell in cells]
+        if _ADDRESS_HEADERS.intersection(labels):
+            header = labels
+            if not result.shops:
+                result.problems.clear()
+            continue
+        try:
+            result.shops.extend(_shops_in(number, cells, header))
+        except InputError as error:
+            result.problems.append(f"Line {number}: {error}")
+    return result
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip(' \t;,|"\xa0')) and not line.lstrip().startswith("#")
+
+
+def _cells(line: str, separator: str, is_sheet: bool) -> list[str]:
+    line = _BULLET.sub("", re.sub(r"\s#\s.*", "", line).strip(" \xa0"))
+    if not is_sheet and line.count("://") == 1 and re.fullmatch(r"https?://[^\s?]+\?\S+", line):
+        return [line]  # Any separator in it is part of the address's query.
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+    return [cell.strip().strip("<>'") for cell in cells]
+
+
+def _shops_in(line: int, cells: list[str], header: list[str]) -> list[ListedShop]:
+    if header:
+        row = list(zip(header, cells, strict=False))
+        address = next((cell for label, cell in row if label in _ADDRESS_HEADERS), "")
+        name = next((cell for label, cell in row if label in _NAME_HEADERS), "")
+        return [ListedShop(line, web_address(address), name or None)]
+    words = [word for cell in cells for word in cell.split() if _LOOKS_LIKE_ADDRESS.fullmatch(word)]
+    # Beside a full address, a bare `Shop.com` is its name.
+    addresses = [word for word in words if "://" in word] or words or [" ".join(cells)]
+    names = [cell for cell in cells if cell and not any(address in cell for address in addresses)]
+    name = names[0] if len(addresses) == 1 and len(names) == 1 else None
+    return [ListedShop(line, web_address(address), name) for address in addresses]

@@ -1,0 +1,104 @@
+"""The jobs. Each is bounded, may run twice, and takes the lease that it needs, so any runner can call it."""
+
+import asyncio
+import logging
+import random
+import threading
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from crawler.plan import Progress, Readers, ShopSummary, VisitDue, VisitNow
+from crawler.run import crawl
+
+from catalog.db.database import Database
+from catalog.jobs.stages import Stage, count_work
+from catalog.jobs.worker import Worker
+from catalog.mail.smtp import send_batch
+from catalog.matching.job import match_batch
+from catalog.publish import publish_batch
+from catalog.settings import Settings
+from nakup.jobs.upkeep import run_upkeep
+from parser.feeds.load import load_feed
+from parser.page import read_page
+from parser.platform_json import read_catalog_page
+from parser.stage.backlog import shops_with_waiting_pages, waiting_pages
+from parser.stage.job import BATCH, Parsed
+from parser.stage.pool import ParserPool
+
+log = logging.getLogger(__name__)
+
+_READERS = Readers(read_page=read_page, read_catalog_page=read_catalog_page, load_feed=load_feed)
+_SHOPS_A_ROUND = 20
+
+
+class Pipeline:
+    """The batch jobs return how many items they handled: 0 if none wait or another worker is on them."""
+
+    def __init__(self, worker: Worker, settings: Settings, parsers: ParserPool) -> None:
+        self.worker = worker
+        self.database = worker.database
+        self.settings = settings
+        self._parsers = parsers
+        self._tally = threading.Lock()
+        self.pages_read = 0
+        self.pages_failed = 0
+
+    def crawl(
+        self,
+        plan: VisitNow | VisitDue,
+        stop: threading.Event,
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> list[ShopSummary]:
+        return asyncio.run(
+            crawl(self.database, self.settings, self.worker, _READERS, plan, stop, on_progress)
+        )
+
+    def parse(self, shop_ids: Collection[int] | None = None) -> int:
+        """A batch from each of some shops, so that a large shop holds up no other."""
+        with self.database.read() as db:
+            waiting = [id_ for id_ in shops_with_waiting_pages(db) if shop_ids is None or id_ in shop_ids]
+        random.shuffle(waiting)
+        with ThreadPoolExecutor(self._parsers.size, thread_name_prefix="parse") as threads:
+            return sum(threads.map(self.parse_shop, waiting[:_SHOPS_A_ROUND]))
+
+    def parse_shop(self, shop_id: int) -> int:
+        with self.worker.lease(f"parse:{shop_id}") as acquired:
+            if not acquired:
+                return 0
+            with self.database.read() as db:
+                page_ids = waiting_pages(db, shop_id, BATCH * self._parsers.size)
+            return self._report(self._parsers.parse(shop_id, page_ids))
+
+    def match(self) -> int:
+        matched = self._alone("match", match_batch)
+        if matched:
+            self.database.retrying(lambda db: count_work(db, Stage.MATCH, matched))
+        return matched
+
+    def publish(self) -> int:
+        return self._alone("publish", publish_batch)
+
+    def mail(self) -> int:
+        return self._alone("mail", send_batch) if self.settings.sends_mail else 0
+
+    def upkeep(self) -> int:
+        return self._alone("upkeep", run_upkeep)
+
+    def _alone(self, lease: str, job: Callable[[Database, Settings], int]) -> int:
+        with self.worker.lease(lease) as acquired:
+            return job(self.database, self.settings) if acquired else 0
+
+    def _report(self, parsed: Parsed) -> int:
+        for failure in parsed.failures:
+            log.warning("A page could not be read: %s", failure)
+        with self._tally:
+            self.pages_read += parsed.pages
+            self.pages_failed += len(parsed.failures)
+        return parsed.pages
+
+
+@contextmanager
+def open_pipeline(database: Database, settings: Settings, role: str) -> Iterator[Pipeline]:
+    with Worker(database, role) as worker, ParserPool(database, settings) as parsers:
+        yield Pipeline(worker, settings, parsers)

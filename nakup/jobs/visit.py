@@ -1,0 +1,48 @@
+"""A crawl that someone waits for: it ends when the shops' offers are searchable."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+from crawler.plan import Progress, ShopSummary, VisitNow
+
+from catalog.db.database import Database
+from catalog.settings import Settings
+from nakup.jobs.loops import reading_loops, running
+from nakup.jobs.pipeline import open_pipeline
+from nakup.jobs.settle import StoppedError, finish, reading_summary
+from nakup.terminal import counted, progress_bar, say
+
+
+def visit_now(database: Database, settings: Settings, plan: VisitNow, stop: threading.Event) -> None:
+    started = time.monotonic()
+    with open_pipeline(database, settings, "crawl") as pipeline:
+        with running(reading_loops(pipeline)), progress_bar("Crawling") as advance:
+            shown = 0
+
+            def show(progress: Progress) -> None:
+                nonlocal shown
+                advance(progress.requests - shown, progress.requests + progress.waiting)
+                shown = progress.requests
+
+            summaries = pipeline.crawl(plan, stop, show)
+        if stop.is_set():
+            _summarise(database, summaries)
+            raise StoppedError
+        pipeline.upkeep()
+        finish(pipeline, stop, plan.shop_ids)
+    _summarise(database, summaries)
+    say(f"Done in {time.monotonic() - started:.1f} s: {reading_summary(pipeline)}.")
+
+
+def _summarise(database: Database, summaries: Sequence[ShopSummary]) -> None:
+    offers = {shop["id"]: shop["offers"] for shop in shop_overview(database)}
+    for shop in summaries:
+        counts = [counted(offers.get(shop.shop_id, 0), "offer"), counted(shop.requests, "request")]
+        counts.append(f"{shop.bytes / 1e6:.1f} MB")
+        counts += [
+            f"{count:,} {what}" for count, what in ((shop.gone, "gone"), (shop.errors, "failed")) if count
+        ]
+        say(f"{shop.name}: {shop.status}, {', '.join(counts)}.")
+        for line in dict.fromkeys(filter(None, [shop.reason, *shop.problems])):
+            say(f"  {line}")

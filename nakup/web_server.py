@@ -1,0 +1,82 @@
+"""Serves the application with waitress."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from admin_gui.credentials import setup_link
+from waitress import create_server, wasyncore
+from waitress.server import TcpWSGIServer
+
+from catalog import limits
+from catalog.db.database import Database
+from catalog.errors import NakupError
+from catalog.settings import Settings
+from nakup.app import create_app
+from nakup.terminal import say
+
+_EVERY_ADDRESS = ("0.0.0.0", "::", "")
+_FORWARDED = {"x-forwarded-for", "x-forwarded-proto", "x-forwarded-host"}
+
+
+def listen(settings: Settings, host: str | None, port: int | None) -> socket.socket:
+    """Where the command line says, else where the settings do. Port 0 takes a free one."""
+    host = host or settings.host
+    port = settings.port if port is None else port
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0]
+        raise NakupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with --port.") from error
+
+
+def at_address(settings: Settings, listener: socket.socket) -> Settings:
+    """The settings with the port in use, so that links in mail and the User-Agent name it."""
+    return settings.model_copy(update={"port": listener.getsockname()[1]})
+
+
+def _local_address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    shown = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+    return f"http://{shown}:{port}"
+
+
+@contextmanager
+def serving(settings: Settings, database: Database, listener: socket.socket) -> Iterator[None]:
+    """Serve while the block runs, and say where."""
+    proxy = {"trusted_proxy": settings.trusted_proxy, "trusted_proxy_headers": _FORWARDED}
+    channels: dict[int, Any] = {}
+    server = create_server(
+        create_app(at_address(settings, listener), database),
+        channels,
+        sockets=[listener],
+        threads=settings.web_threads,
+        ident="Nakup",
+        max_request_body_size=limits.REQUEST_BYTES,
+        # select() cannot watch descriptors above 1,023, which a crawl in the same process reaches.
+        asyncore_use_poll=True,
+        connection_limit=500,
+        **(proxy if settings.trusted_proxy else {}),
+    )
+    assert isinstance(server, TcpWSGIServer)
+    thread = threading.Thread(target=server.run, name="web", daemon=True)
+    thread.start()
+    _announce(database, settings.base_url or _local_address(listener))
+    try:
+        yield
+    finally:
+        server.task_dispatcher.shutdown()
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join(timeout=5)
+
+
+def _announce(database: Database, address: str) -> None:
+    say(f"Site:  {address}/")
+    say(f"Admin: {address}/admin/")
+    with database.write() as db:
+        link = setup_link(db, address)
+    if link:
+        say(f"The admin has no password yet. Set one with this link, which works once:\n  {link}")
