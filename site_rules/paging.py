@@ -1,7 +1,5 @@
 """Which block of a rule file fits a page, and where its `next` leads."""
 
-from collections.abc import Iterator
-
 from catalog import limits
 from site_rules.addresses import link_of
 from site_rules.document import Document
@@ -10,37 +8,28 @@ from site_rules.patterns import search_url
 from site_rules.selectors import Scope
 
 
-def fitting_blocks(rules: Rules, document: Document) -> Iterator[PageRule]:
-    """The blocks whose `url` and `when` hold, in the file's order.
+def fitting_block(rules: Rules, document: Document) -> PageRule | None:
+    """The first block whose `url` and `when` hold."""
+    return next((block for block in rules.page if _fits(block, document)), None)
 
-    Where a block states neither, or the page's URL is unknown, the block must find what it is about:
-    an item, a price or a next page. Otherwise it would take every page for its own.
-    """
-    scope = Scope(document)
-    for block in rules.page:
-        if block.url and document.url and not search_url(block.url, document.url):
-            continue
-        if block.when:
-            fits = scope.has_any(block.when)
-        elif block.url and document.url:
-            fits = True
-        elif (
-            subject := block.item
-            or (block.price if block.url else ())
-            or (block.next if block.is_listing else ())
-        ):
-            fits = scope.has_any(subject)
-        else:
-            fits = True
-        if fits:
-            yield block
+
+def _fits(block: PageRule, document: Document) -> bool:
+    if block.url and document.url and not search_url(block.url, document.url):
+        return False
+    if block.when:
+        return Scope(document).has_any(block.when)
+    if block.url and document.url:
+        return True
+    # With no condition to go by, a list must have its items, and a page of unknown URL its price.
+    subject = (block.item or block.next) if block.is_listing else block.price if block.url else ()
+    return not subject or Scope(document).has_any(subject)
 
 
 def next_urls(rules: Rules, document: Document) -> list[str]:
     """The absolute URLs that `next` gives, in the block that reads this page."""
     if not any(block.next for block in rules.page):
         return []
-    block = next(fitting_blocks(rules, document), None)
+    block = fitting_block(rules, document)
     for selector in block.next if block else ():
         urls = (document.absolute(found.value) for found in Scope(document).find(selector, link_of))
         if distinct := list(dict.fromkeys(url for url in urls if url)):

@@ -4,8 +4,11 @@ from functools import lru_cache
 
 from sqlalchemy import Connection
 
+from catalog.pages import FetchedPage
 from catalog.rule_versions import rule_text
 from catalog.shops import Shop
+from site_rules.decoding import decode_page
+from site_rules.document import Document
 from site_rules.loader import parse_rules
 from site_rules.model import Rules
 
@@ -15,3 +18,8 @@ _parsed = lru_cache(maxsize=1024)(parse_rules)
 def rules_for(db: Connection, shop: Shop) -> Rules:
     """The version that `shop` names. A shop without rules has the empty ones."""
     return _parsed(rule_text(db, shop.id, shop.rules_version), f"the rules of {shop.name}")
+
+
+def stored_document(page: FetchedPage, rules: Rules) -> Document:
+    """A stored page, decoded as the parser decodes it."""
+    return Document(decode_page(page.body(), page.content_type, rules.encoding, page.url), page.url)

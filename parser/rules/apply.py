@@ -9,7 +9,7 @@ from catalog.offer import Offer, Receipt
 from parser.rules.fields import MONEY_FIELDS, FieldValue, Notation, read_field
 from site_rules.document import Document
 from site_rules.model import PageRule, Rules
-from site_rules.paging import fitting_blocks
+from site_rules.paging import fitting_block
 from site_rules.selectors import Scope
 
 _CONFIDENCE = {"rule": 1.0, "platform-rule": 0.9}
@@ -35,13 +35,13 @@ def apply_rules(
 
     `source` goes into the receipts. `locale` stands in where the rule file names none.
     """
-    block = next(fitting_blocks(rules, document), None)
+    block = fitting_block(rules, document)
     if block is None:
         return None
     page = Scope(document)
     notation = Notation(rules.locale or locale, rules.currency)
     if block.is_listing:
-        items = _items(block, page)
+        items = items_of(block, page)
         shared = dict(_beside_the_items(block, page, items, notation))
         read = (_read_offer(block, item, notation, source, shared) for item in items)
         offers = tuple(offer for offer in read if offer.receipts)
@@ -59,7 +59,7 @@ def offer_field(key: str) -> str:
     return "url" if key == "link" else key
 
 
-def _items(block: PageRule, page: Scope) -> list[Scope]:
+def items_of(block: PageRule, page: Scope) -> list[Scope]:
     nodes = next(filter(None, map(page.nodes, block.item)), [])
     return [Scope(page.document, node, too_slow=page.too_slow) for node in nodes[: limits.OFFERS_PER_PAGE]]
 

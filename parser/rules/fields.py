@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice, takewhile
 from typing import Any, NamedTuple
 
 from babel import UnknownLocaleError
@@ -18,11 +18,11 @@ from catalog.price_text import ShownPrice, read_price
 from parser.values import availability_from, clean_text, condition_from
 from site_rules.addresses import first_source, image_of, link_of
 from site_rules.model import Selector
-from site_rules.node_text import price_text, visible_text
+from site_rules.node_text import is_crossed_out, price_text, visible_text
 from site_rules.selectors import Found, Scope
 
 MONEY_FIELDS = ("price", "old_price", "shipping")
-ADDRESS_FIELDS = ("link", "image_url")
+ADDRESS_FIELDS = ("link", "image_url", "next")
 _JOINED_BY = {"category": " > ", "description": " "}
 _LENGTHS = {
     "title": limits.TITLE_LENGTH,
@@ -61,31 +61,45 @@ def read_field(
 
 
 def _findings(scope: Scope, name: str, selector: Selector, notation: Notation) -> Iterator[Found]:
-    findings = islice(scope.find(selector, text_reader(name, notation, bool(selector.regex))), _MOST_MATCHES)
+    findings = matches(scope, name, selector, notation)
     if name in _JOINED_BY:
         parts = [found for found in findings if found.value.strip(">/›»| ")]
         joined = _JOINED_BY[name].join(dict.fromkeys(found.value for found in parts))
         yield from (found._replace(value=joined) for found in parts[:1])
     elif name in MONEY_FIELDS:
         # Where the first element shows no price, the next one is most likely another product's.
-        first = next(findings, None)
-        if first:
+        if first := next(findings, None):
             yield first
-            yield from (
-                found
-                for found in findings
-                if first.node and found.node and found.node.mem_id == first.node.mem_id
-            )
+            owner = first.node and first.node.mem_id
+            yield from takewhile(lambda found: found.node and found.node.mem_id == owner, findings)
     else:
         yield from findings
 
 
-def text_reader(name: str, notation: Notation, has_regex: bool) -> Callable[[LexborNode], str]:
-    """How an element becomes text for this field. A regex gets to see crossed-out prices too."""
+def matches(scope: Scope, name: str, selector: Selector, notation: Notation) -> Iterator[Found]:
+    """Everything that the selector finds for this field. A crossed-out price is never the price."""
+    read = text_reader(name, notation)
+    if name != "price":
+        return islice(scope.find(selector, read), _MOST_MATCHES)
+    findings = scope.find(selector, read)
+    if selector.regex and selector.finds_nodes:
+        # The regex may have been written for the whole text, so as to step over the old price.
+        whole = scope.find(selector, text_reader("old_price", notation))
+        findings = chain(findings, (found for found in whole if _is_among_numbers(found, read)))
+    current = (found for found in findings if not (found.node and is_crossed_out(found.node)))
+    return islice(current, _MOST_MATCHES)
+
+
+def _is_among_numbers(found: Found, read: Callable[[LexborNode], str]) -> bool:
+    whole_number = rf"(?<![\d.,]){re.escape(found.value)}(?!\d)"
+    return bool(found.node and re.search(whole_number, read(found.node)))
+
+
+def text_reader(name: str, notation: Notation) -> Callable[[LexborNode], str]:
+    """How an element becomes text for this field."""
     if name in MONEY_FIELDS:
-        keep_struck = has_regex or name != "price"
-        return partial(price_text, decimal_mark=_decimal_mark(notation.locale), keep_struck=keep_struck)
-    return {"link": link_of, "image_url": image_of}.get(name, visible_text)
+        return partial(price_text, decimal_mark=_decimal_mark(notation.locale), keep_struck=name != "price")
+    return {"link": link_of, "next": link_of, "image_url": image_of}.get(name, visible_text)
 
 
 @cache

@@ -1,0 +1,106 @@
+"""Pages with their right values, which rules are learned from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from selectolax.lexbor import LexborNode
+
+from catalog.errors import InputError
+from catalog.money import machine_amount
+from parser.rules.candidates import Candidate, candidates_for, value_of
+from parser.rules.cuts import script_cuts, url_cuts
+from parser.rules.fields import MONEY_FIELDS, Notation
+from parser.rules.places import places_of
+from site_rules.document import Document
+from site_rules.model import FIELDS, Selector
+from site_rules.patterns import path_and_query
+from site_rules.selectors import Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A product page and what should be read from it."""
+
+    document: Document
+    values: Mapping[str, object]
+    """By a rule's field names, as typed: `{"title": "Oak stool", "price": "70.50"}`. Empty ones are ignored."""
+    name: str = ""
+    """What messages call the page, if not its URL."""
+
+    def __str__(self) -> str:
+        return self.name or self.document.url or "a page"
+
+
+class Lesson:
+    """An example with its values checked, and its title found."""
+
+    def __init__(self, example: Example, notation: Notation) -> None:
+        self.example = example
+        self.notation = notation
+        self.scope = Scope(example.document)
+        self.wanted = {field: self._wanted(field, typed) for field, typed in _flattened(example).items()}
+        self.title = self._title()
+
+    def _wanted(self, field: str, typed: object) -> Any:
+        if field not in FIELDS and not field.startswith("attributes."):
+            raise InputError(
+                f"{self.example}: {field[:80]!r} is not a field. The fields are {', '.join(FIELDS)}."
+            )
+        if isinstance(typed, bool) or not isinstance(typed, str | int | float | Decimal):
+            raise InputError(f"{self.example}: the {field} must be text or a number.")
+        is_number = field in MONEY_FIELDS and not isinstance(typed, str)
+        value = (
+            machine_amount(typed)
+            if is_number
+            else value_of(self.scope, field, str(typed).strip(), self.notation)
+        )
+        if value is None:
+            raise InputError(f"{self.example}: {str(typed)[:80]!r} is not a valid {field}.")
+        return value
+
+    def _title(self) -> LexborNode | None:
+        if "title" in self.wanted:
+            for place in places_of(self.scope, "title", self.wanted["title"], self.notation, None):
+                if not place.attribute and place.node.tag != "title":
+                    return _heading_around(place.node)
+        return self.scope.document.tree.css_first("h1")
+
+    def candidates(self, field: str) -> list[Candidate]:
+        """Selectors that may read this page's value of the field."""
+        wanted = self.wanted[field]
+        found = [
+            candidate
+            for place in places_of(self.scope, field, wanted, self.notation, self.title)
+            for candidate in candidates_for(self.scope, field, place, wanted, self.notation, self.title)
+        ]
+        document = self.scope.document
+        written = (
+            f"{wanted.normalize():f}"
+            if field in MONEY_FIELDS
+            else str(_flattened(self.example)[field]).strip()
+        )
+        if field in ("sku", "gtin", "mpn") and document.url:
+            cuts = url_cuts(path_and_query(document.url), written)
+            found += [Candidate(cut.cost, Selector(url_regex=cut.regex)) for cut in cuts]
+        found += [
+            Candidate(cut.cost, Selector(regex=cut.regex)) for cut in script_cuts(document.text, written)
+        ]
+        return found
+
+
+def _flattened(example: Example) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for key, typed in example.values.items():
+        field = key.strip() if key.startswith("attributes.") else key.strip().lower()
+        if field == "attributes" and isinstance(typed, Mapping):
+            values |= {f"attributes.{name}": value for name, value in typed.items()}
+        else:
+            values["link" if field == "url" else field] = typed
+    return {field: typed for field, typed in values.items() if typed is not None and str(typed).strip()}
+
+
+def _heading_around(node: LexborNode) -> LexborNode:
+    parent = node.parent
+    return parent if parent and parent.tag == "h1" else node

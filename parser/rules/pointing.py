@@ -1,0 +1,206 @@
+"""From a click on a page to a rule, for the rule editor."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from catalog.errors import InputError
+from catalog.money import amount_text
+from parser.rules.anchors import paths_to
+from parser.rules.apply import items_of
+from parser.rules.candidates import Candidate, Place, ambiguity_cost, candidates_for, try_on, value_of
+from parser.rules.cuts import after_label
+from parser.rules.fields import ADDRESS_FIELDS, MONEY_FIELDS, Notation, read_field, text_reader
+from parser.rules.gates import ProductPage, gate_for
+from parser.rules.surroundings import lineage
+from site_rules.document import Document
+from site_rules.editing import set_block_url, set_field
+from site_rules.loader import parse_rules
+from site_rules.model import FIELDS, PageRule, Rules, Selector
+from site_rules.node_text import is_crossed_out, visible_text
+from site_rules.paging import fitting_block
+from site_rules.selectors import Scope
+
+POINTABLE = (*FIELDS, "item", "next")
+"""The fields that can be pointed at, besides `attributes.NAME`."""
+
+_CHECKED_ON_OTHERS = 12
+_LABELLED_FIELDS = ("sku", "gtin", "mpn", "brand", "variant", "attributes")
+
+
+class Pointed(NamedTuple):
+    selectors: tuple[Selector, ...]
+    value: str
+    """What they read, for display: `42.95 EUR`, or `12 items`."""
+    text: str
+    """What stood on the page."""
+    nodes: tuple[int, ...]
+    """The indexes of the elements read, to mark them."""
+
+
+def point_at(
+    document: Document, index: int, field: str, rules: Rules, others: Sequence[Document] = ()
+) -> Pointed:
+    """A sturdy selector that reads `field` from `document.elements[index]`.
+
+    Among equally sturdy ones, the one that does best on `others`, more pages of the same kind, wins.
+    On a list whose block has `item`, the selector starts from the item. Raises InputError, with a
+    sentence for the operator, when the element does not hold such a value.
+    """
+    _check_field(field)
+    if not 0 <= index < len(document.elements):
+        raise InputError("That element is not on the page. Reload the editor and click again.")
+    node = document.elements[index]
+    block = fitting_block(rules, document) or PageRule()
+    notation = Notation(rules.locale, rules.currency)
+    if field == "item":
+        return _shown_items(document, [_item_selector(document, node)])
+    scope, siblings = _scope_around(document, block, node, field)
+    title = None if scope.item else _title_node(document, block)
+    for holder in lineage(node)[:3]:
+        wanted = _value_in(scope, field, holder, notation)
+        if wanted is not None and (
+            found := candidates_for(scope, field, Place(holder), wanted, notation, title)
+        ):
+            pages = siblings or [Scope(other) for other in others]
+            best = min(found[:_CHECKED_ON_OTHERS], key=lambda each: _cost_on(pages, field, each, notation))
+            if pointed := _shown(scope, field, [best.selector], notation):
+                return pointed
+    shown = visible_text(node)[:60]
+    raise InputError(
+        f"No {field.replace('_', ' ')} can be read from {f'“{shown}”' if shown else 'that element'}."
+    )
+
+
+def try_selectors(
+    document: Document, field: str, selectors: Sequence[Selector], rules: Rules
+) -> Pointed | None:
+    """What typed selectors read on the page, or in a list's first item. None if they find nothing."""
+    _check_field(field)
+    if field == "item":
+        pointed = _shown_items(document, [selector for selector in selectors if selector.finds_nodes])
+        return pointed if pointed.nodes else None
+    page = Scope(document)
+    items = [] if field == "next" else items_of(fitting_block(rules, document) or PageRule(), page)
+    notation = Notation(rules.locale, rules.currency)
+    return next(
+        filter(None, (_shown(scope, field, selectors, notation) for scope in items[:5] or [page])), None
+    )
+
+
+def with_field(
+    text: str, document: Document, field: str, selectors: Sequence[Selector], keep_old: bool = False
+) -> str:
+    """The rule text with these selectors in the block that fits the page, or in a new block.
+
+    With `keep_old` they go before the field's present selectors, as for a sale price that only some
+    pages have. A block that would fit every page gets a `url` or `when` once it has a price.
+    """
+    _check_field(field)
+    rules = parse_rules(text, "rules")
+    block = fitting_block(rules, document)
+    number = rules.page.index(block) if block else len(rules.page)
+    if block and keep_old:
+        group, _, name = field.partition(".")
+        selectors = list(
+            dict.fromkeys([*selectors, *(block.attributes.get(name, ()) if name else getattr(block, group))])
+        )
+    text = set_field(text, number, field, selectors)
+    block = parse_rules(text, "rules").page[number]
+    if block.price and not (block.url or block.when or block.item):
+        gate = gate_for([ProductPage(document, _title_node(document, block))], block.price)
+        text = set_field(set_block_url(text, number, gate.url), number, "when", gate.when)
+    return text
+
+
+def _check_field(field: str) -> None:
+    if field not in POINTABLE and not (field.startswith("attributes.") and field.partition(".")[2]):
+        raise InputError(f"{field[:80]!r} is not a field of a rule.")
+
+
+def _title_node(document: Document, block: PageRule) -> LexborNode | None:
+    title = read_field(Scope(document), "title", block.title, Notation())
+    return (title.found.node if title else None) or document.tree.css_first("h1")
+
+
+def _scope_around(
+    document: Document, block: PageRule, node: LexborNode, field: str
+) -> tuple[Scope, list[Scope]]:
+    """The item that holds the element, with some other items; else the page."""
+    page = Scope(document)
+    if not block.item or field == "next":
+        return page, []
+    items = items_of(block, page)
+    holders = {holder.mem_id for holder in lineage(node)}
+    for scope in items:
+        if scope.item and scope.item.mem_id in holders:
+            return scope, items[:20]
+    if field in MONEY_FIELDS or field in ("title", "link"):
+        raise InputError("This page is read as a list. Click inside one of its items.")
+    return page, []
+
+
+def _value_in(scope: Scope, field: str, node: LexborNode, notation: Notation) -> Any:
+    if field == "price" and is_crossed_out(node):
+        raise InputError("That price is crossed out. Click the price that the shopper pays.")
+    if field in ADDRESS_FIELDS and not node.css_first("img" if field == "image_url" else "[href]"):
+        return None
+    text = text_reader(field, notation)(node)
+    if field in MONEY_FIELDS and node.parent and len(whole := text_reader(field, notation)(node.parent)) < 30:
+        # A click on the `42` or the `95` of `42<sup>95</sup>` means the whole price.
+        digits = "".join(filter(str.isdigit, text))
+        if text.strip(" .,") == digits and any(
+            part in whole for mark in ".," for part in (digits + mark, mark + digits)
+        ):
+            text = whole
+    if field.partition(".")[0] in _LABELLED_FIELDS:
+        text = after_label(text) or text
+    return value_of(scope, field, text, notation)
+
+
+def _cost_on(pages: Sequence[Scope], field: str, candidate: Candidate, notation: Notation) -> float:
+    trials = [try_on(page, field, candidate.selector, notation) for page in pages]
+    faults = sum(6 * (trial.value is None) + ambiguity_cost(field) * trial.is_ambiguous for trial in trials)
+    return candidate.cost + faults / max(len(trials), 1)
+
+
+def _item_selector(document: Document, node: LexborNode) -> Selector:
+    """For the nearest element around the click that has a link, and repeats."""
+    for holder in lineage(node):
+        if holder.tag in ("td", "a") and holder.parent and holder.parent.tag == "tr":
+            continue
+        if not holder.css_first("a[href]") or not any(map(str.isdigit, visible_text(holder))):
+            continue
+        for path in sorted(paths_to(holder, "item")):
+            selector = Selector(xpath=path.xpath if holder.tag == "a" else f"{path.xpath}[.//a]")
+            found = Scope(document).nodes(selector)
+            ids = {each.mem_id for each in found}
+            is_nested = any(around.mem_id in ids for each in found for around in lineage(each)[1:])
+            depths = {len(lineage(each)) for each in found}
+            if len(found) > 1 and not is_nested and len(depths) == 1:
+                return selector
+    raise InputError("Nothing around that element repeats. Click one product of the list.")
+
+
+def _shown_items(document: Document, selectors: Sequence[Selector]) -> Pointed:
+    nodes: list[LexborNode] = next(filter(None, map(Scope(document).nodes, selectors)), [])
+    first = visible_text(nodes[0])[:200] if nodes else ""
+    return Pointed(tuple(selectors), f"{len(nodes)} items", first, _indexes(document, nodes))
+
+
+def _shown(scope: Scope, field: str, selectors: Sequence[Selector], notation: Notation) -> Pointed | None:
+    read = read_field(scope, field, selectors, notation)
+    if read is None:
+        return None
+    value = str(read.value)
+    if field in MONEY_FIELDS:
+        currency = read.value.currency or notation.currency
+        value = f"{amount_text(read.value.amount, currency)} {currency or ''}".strip()
+    nodes = _indexes(scope.document, [read.found.node] if read.found.node else [])
+    return Pointed(tuple(selectors), value, read.found.text[:200], nodes)
+
+
+def _indexes(document: Document, nodes: Sequence[LexborNode]) -> tuple[int, ...]:
+    ids = {node.mem_id for node in nodes}
+    return tuple(index for index, element in enumerate(document.elements) if element.mem_id in ids)

@@ -1,0 +1,90 @@
+"""What stands around an element: its ancestors, its label, and other products."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from urllib.parse import urlsplit
+
+from selectolax.lexbor import LexborNode
+
+from parser.rules.names import ABOUT_NEIGHBOURS
+from site_rules.document import Document
+from site_rules.node_text import visible_text
+
+_LABEL_LENGTH = 40
+_CARD_HEIGHT = 4
+
+
+def ancestors(node: LexborNode) -> Iterator[LexborNode]:
+    """The elements around this one, the nearest first."""
+    parent = node.parent
+    while parent and parent.is_element_node:
+        yield parent
+        parent = parent.parent
+
+
+def lineage(node: LexborNode) -> list[LexborNode]:
+    return [node, *ancestors(node)]
+
+
+def common_ancestor(first: LexborNode, second: LexborNode) -> LexborNode:
+    """The smallest element that is or holds both."""
+    holders = {node.mem_id for node in lineage(second)}
+    return next(node for node in lineage(first) if node.mem_id in holders)
+
+
+def earlier_siblings(node: LexborNode) -> Iterator[LexborNode]:
+    """Elements only, the nearest first."""
+    sibling = node.prev
+    while sibling:
+        if sibling.is_element_node:
+            yield sibling
+        sibling = sibling.prev
+
+
+def names_of(node: LexborNode) -> str:
+    return f"{node.attrs.get('id') or ''} {node.attrs.get('class') or ''}"
+
+
+def is_label(text: str) -> bool:
+    return 1 < len(text) <= _LABEL_LENGTH and any(map(str.isalpha, text)) and not re.search(r"\d", text)
+
+
+def label_element(node: LexborNode) -> LexborNode | None:
+    """The element just before this one, if it reads like a label."""
+    before = next(earlier_siblings(node), None)
+    if before is None or before.css_first("h1, h2, a") or not is_label(visible_text(before)):
+        return None
+    return before
+
+
+def belongs_to_neighbour(document: Document, node: LexborNode, title: LexborNode | None) -> bool:
+    """Whether the element is part of another product's card, and not of the product that `title` names."""
+    with_title = {holder.mem_id for holder in lineage(title)} if title else set()
+    for height, part in enumerate(lineage(node)):
+        if part.mem_id in with_title or part.tag == "body":
+            break
+        if ABOUT_NEIGHBOURS.search(names_of(part)) or (part.tag == "a" and _leads_to_a_peer(document, part)):
+            return True
+        parent = part.parent
+        if height < _CARD_HEIGHT and parent and parent.mem_id not in with_title:
+            links = (link for before in islice(earlier_siblings(part), 3) for link in before.css("a[href]"))
+            if any(_leads_to_a_peer(document, link) for link in links):
+                return True
+    return False
+
+
+def _leads_to_a_peer(document: Document, link: LexborNode) -> bool:
+    """Whether the link leads to another page whose address is built like this page's."""
+    href = (link.attrs.get("href") or "").partition("#")[0]
+    if not href or href.lower().startswith(("javascript:", "mailto:", "tel:")):
+        return False
+    own, target = document.absolute(document.url), document.absolute(href)
+    if not own or not target:
+        return True
+    here, there = urlsplit(own), urlsplit(target)
+    if here.path == there.path:
+        return bool(here.query and there.query and here.query != there.query)
+    folders, other_folders = here.path.strip("/").split("/")[:-1], there.path.strip("/").split("/")[:-1]
+    is_picture = there.path.lower().endswith((".jpg", ".jpeg", ".png", ".webp", ".gif"))
+    return not is_picture and here.netloc == there.netloc and folders[:1] == other_folders[:1]
