@@ -1,0 +1,1 @@
+"""What shoppers leave behind, none of which names a visitor."""

@@ -1,0 +1,60 @@
+"""Error pages, and the same errors as JSON under /api."""
+
+import logging
+
+from flask import Flask, Response, g, jsonify, make_response, render_template, request
+from werkzeug.exceptions import HTTPException, ServiceUnavailable, default_exceptions
+
+from catalog.errors import InputError, NotFoundError, StorageError
+from search_web.language import gettext as _
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 10
+
+
+def register_error_pages(app: Flask) -> None:
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(NotFoundError, lambda error: _answer(404, str(error), is_translated=False))
+    app.register_error_handler(InputError, lambda error: _answer(400, str(error)))
+    app.register_error_handler(StorageError, _database_is_away)
+
+
+def _http_error(error: HTTPException) -> Response:
+    status = error.code or 500
+    stock = default_exceptions.get(status)
+    has_own_words = stock is None or error.description != stock.description
+    response = _answer(status, error.description if has_own_words else None)
+    response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
+    return response
+
+
+def _database_is_away(error: StorageError) -> Response:
+    # The message names the database's place, which is for the log alone.
+    log.error("%s", error)
+    g.database_is_away = True
+    return _http_error(ServiceUnavailable(retry_after=_RETRY_SECONDS))
+
+
+def _answer(status: int, cause: str | None, is_translated: bool = True) -> Response:
+    heading, advice = _wording(status)
+    if request.path.startswith("/api/"):
+        return make_response(jsonify(error=cause or f"{heading}.", status=status), status)
+    text = cause if cause and is_translated else advice
+    return make_response(
+        render_template("site/error.html", status=status, heading=heading, text=text), status
+    )
+
+
+def _wording(status: int) -> tuple[str, str]:
+    refused = _("That did not work"), _("The request could not be accepted. Go back and try again.")
+    return {
+        404: (
+            _("There is nothing here"),
+            _("The address may be mistyped, or what it showed is no longer on sale. Try a search instead."),
+        ),
+        413: (_("That is too large"), _("Go back and send something smaller.")),
+        429: (_("Too many requests"), _("Please try again in an hour.")),
+        500: (_("Something went wrong"), _("The fault is ours, and it has been logged. Please try again.")),
+        503: (_("Back in a moment"), _("The prices cannot be reached right now. Please try again shortly.")),
+    }.get(status, refused)

@@ -1,0 +1,50 @@
+"""Amounts, numbers and times as a shopper reads them. Each is also a template filter."""
+
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+from babel.dates import format_date, format_datetime, format_skeleton, format_timedelta
+from babel.numbers import format_currency, format_decimal, format_percent
+
+from catalog.clock import utc_now
+from search_web.context import current_settings
+from search_web.language import current_locale, gettext, page_language
+
+
+def money(amount: Decimal | None, currency: str | None = "") -> str:
+    """In the site's currency unless another is given. With None, the currency is unknown and none is shown."""
+    if amount is None:
+        return "–"
+    locale = current_locale()
+    if currency is None:
+        return format_decimal(amount, "#,##0.00##", locale=locale)
+    # A price of 0.035 keeps its third place: rounding it would show a price that no shop asks.
+    code = currency or current_settings().currency
+    return format_currency(amount.normalize(), code, locale=locale, decimal_quantization=False)
+
+
+def number(value: int | Decimal) -> str:
+    return format_decimal(value, locale=current_locale())
+
+
+def percent(hundredths: int) -> str:
+    return format_percent(Decimal(hundredths) / 100, locale=current_locale())
+
+
+def day(moment: date) -> str:
+    return format_date(moment, "medium", locale=current_locale())
+
+
+def short_day(moment: datetime) -> str:
+    return format_skeleton("MMMd", moment, locale=current_locale())
+
+
+def day_and_time(moment: datetime) -> str:
+    return f"{day(moment)}, {format_datetime(moment, 'HH:mm', locale=current_locale())} UTC"
+
+
+def ago(moment: datetime) -> str:
+    age = utc_now() - moment
+    if abs(age) < timedelta(minutes=1):
+        return gettext("just now")
+    return format_timedelta(-age, threshold=1, add_direction=True, locale=page_language())

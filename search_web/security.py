@@ -1,0 +1,29 @@
+"""Headers that keep a page to this site's own scripts, styles and pictures."""
+
+from flask import Response, request
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+_HEADERS = {
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    # A shop learns nothing of the search that led to it, nor anyone of the token in an alert's address.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Permissions-Policy": "camera=(), geolocation=(), microphone=()",
+}
+
+
+def add_security_headers(response: Response) -> Response:
+    """A header that the view has set is left as it is."""
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def is_from_another_site() -> bool:
+    """Shoppers have no cookie to hold a form token, so the browser's own word on a form's origin counts."""
+    return request.headers.get("Sec-Fetch-Site") == "cross-site"

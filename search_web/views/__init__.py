@@ -1,0 +1,1 @@
+"""The pages and files that a shopper asks for, one blueprint a module."""

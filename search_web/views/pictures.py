@@ -1,0 +1,24 @@
+"""Thumbnails and the logo. Their addresses name their content, so browsers keep them."""
+
+from flask import Blueprint, Response, abort
+
+from catalog.images import load_thumbnail
+from catalog.site_pages import load_logo, logo_digest
+from search_web.assets import unchanging
+from search_web.context import current_database
+
+blueprint = Blueprint("pictures", __name__)
+
+
+@blueprint.get("/thumbnail/<string(length=32):digest>.webp")
+def thumbnail(digest: str) -> Response:
+    with current_database().read() as db:
+        webp = load_thumbnail(db, digest)
+    return unchanging(webp or abort(404), "image/webp", digest)
+
+
+@blueprint.get("/logo/<string(length=32):digest>.png")
+def logo(digest: str) -> Response:
+    with current_database().read() as db:
+        png = load_logo(db) if digest == logo_digest(db) else None
+    return unchanging(png or abort(404), "image/png", digest)
