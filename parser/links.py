@@ -7,7 +7,7 @@ from ada_url import URL, join_url
 from catalog import limits
 
 # Most addresses need no mending, and a feed can hold millions.
-_PLAIN = re.compile(r"https?://(?:[a-z0-9-]+\.)+[a-z]+(?!.*/\.)/[\w\-./%?=&+,~]*", re.ASCII)
+_PLAIN = re.compile(r"https?://(?:[a-z0-9-]+\.)+[a-z]+(?!.*/(?:\.|%2[eE]))/[\w\-./%?=&+,~]*", re.ASCII)
 _NO_SCHEME = re.compile(r"www\.|(?:[a-z0-9-]+\.)+[a-z]{2,}/", re.IGNORECASE)
 
 

@@ -1,6 +1,7 @@
 """Barcodes that a spreadsheet took for numbers."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 from catalog.gtin import valid_gtin
@@ -16,7 +17,7 @@ def is_rounded(text: str) -> bool:
     return found is not None and len(found[1]) < int(found[2])
 
 
-def whole_number(text: str) -> str:
+def _whole_number(text: str) -> str:
     """The digits of `4006381333931.0` or `4.006381333931E+12`. Other text stays as it is."""
     if _SCIENTIFIC.fullmatch(text) and not is_rounded(text):
         text = f"{Decimal(text.replace(',', '.')):f}"
@@ -26,7 +27,8 @@ def whole_number(text: str) -> str:
 
 def cell_gtin(text: str) -> str | None:
     """The cell's first valid barcode, with the leading zero that a UPC lost put back."""
-    digits = text if text.isdigit() else _LIST_MARKS.split(whole_number(text))[0].strip()
+    text = unicodedata.normalize("NFKC", text)
+    digits = text if text.isdigit() else _LIST_MARKS.split(_whole_number(text))[0].strip()
     if len(digits) == 11:
         digits = digits.zfill(12)
     return valid_gtin(digits)

@@ -1,10 +1,12 @@
 """Amounts in a column. `1.299` alone could be either of two prices; its neighbours tell which."""
 
 import re
+import unicodedata
 from collections import Counter
 from decimal import Decimal
+from functools import lru_cache
 
-from catalog.money import machine_amount
+from catalog.money import PLACES, machine_amount
 
 _CELL = re.compile(
     r"(?P<before>[^\d]*?)(?P<number>(?:(?<![^\W\d])[.,])?\d(?:[\d.,'’\s]*\d)?)(?:[.,][-–—]+)?(?P<after>\D*)"
@@ -15,8 +17,12 @@ _FORMS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?"),
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?"),
 }
+_SCIENTIFIC = re.compile(r"\d[.,]\d{1,15}[Ee][+-]?0\d")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060"))
 _OTHER_MARK = {".": ",", ",": "."}
 _LONGEST_CELL = 80
+_REMEMBERED = 8192
+"""A large catalogue repeats its prices."""
 _MAJORITY = 20
 """One decimal mark is a column's own when it is this many times as common as the other."""
 
@@ -25,17 +31,25 @@ class AmbiguousNumberError(ValueError):
     """A mark before three digits may separate thousands or decimals."""
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def split_amount(text: str) -> tuple[str, str]:
     """A cell's number, and the words or signs round it. Raises ValueError unless it has exactly one."""
-    found = _CELL.fullmatch(text) if len(text) <= _LONGEST_CELL else None
+    if len(text) > _LONGEST_CELL:
+        raise ValueError("is not a number")
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    if _SCIENTIFIC.fullmatch(text):
+        return f"{Decimal(text.replace(',', '.')):.{PLACES}f}", ""
+    found = _CELL.fullmatch(text)
     if not found:
         raise ValueError("is not a number")
     before, number, after = found.groups()
-    if before and before.strip(" \xa0$€£").endswith(("-", "−", "(")):
+    if before and before.strip(" $€£").endswith(("-", "−", "(")):
         raise ValueError("is negative")
     return _SPACING.sub("", number), (before + after).strip()
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _evident_mark(number: str) -> str | None:
     """The decimal mark that a number shows by itself."""
     if number.isdigit() or _EITHER.fullmatch(number):
@@ -74,6 +88,7 @@ class NumberColumn:
         return read_number(split_amount(text)[0], self.decimal_mark)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def read_number(number: str, decimal_mark: str | None) -> Decimal:
     """The value of a number from `split_amount`. `decimal_mark` counts only where it shows none itself."""
     if _EITHER.fullmatch(number):

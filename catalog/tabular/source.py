@@ -1,9 +1,9 @@
 """The bytes of a data file, gzipped or not."""
 
+import gzip
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-
-from isal import igzip, isal_zlib
 
 from catalog import limits
 from catalog.errors import InputError
@@ -47,12 +47,12 @@ def read_chunks(path: Path) -> Iterator[bytes]:
 def _inflated(path: Path) -> Iterator[bytes]:
     try:
         with path.open("rb") as file:
-            stream = igzip.IGzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
             while chunk := stream.read(_CHUNK_BYTES):
                 yield chunk
     except EOFError as error:
         raise CutOffError("its gzip data ends early") from error
-    except (igzip.BadGzipFile, isal_zlib.error) as error:
+    except (gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"The file's gzip data is damaged ({error}).") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error

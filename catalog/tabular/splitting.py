@@ -35,7 +35,7 @@ def split_rows(lines: Iterable[str], separator: str, width: int, first_line: int
                 is_sound = len(queue.row) == 1 or not _are_whole_rows(queue.row, separator, width)
             except csv.Error:
                 is_sound = False
-                unclosed = queue.ran_out and not _are_whole_rows(queue.row, separator, width)
+                unclosed = queue.ran_out and not _is_stray_quote(queue.row, separator, width)
             if not is_sound:
                 queue.keep_first_line()
                 cells = split_loosely(line, separator)
@@ -55,6 +55,13 @@ def split_loosely(line: str, separator: str) -> list[str]:
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     mark = re.escape(separator)
     return re.compile(rf'(?: *+"((?:[^"\\]++|""|\\"(?!{mark})|\\)*+)" *+|([^{mark}]*+)){mark}')
+
+
+def _is_stray_quote(lines: list[str], separator: str, width: int) -> bool:
+    """Whether a quotation that runs to the end of the file is a slip, and not a cut."""
+    if _are_whole_rows(lines, separator, width):
+        return True
+    return any(map(str.strip, lines[1:])) and _are_whole_rows(lines[1:], separator, width)
 
 
 def _are_whole_rows(lines: list[str], separator: str, width: int) -> bool:

@@ -41,7 +41,7 @@ def detect_encoding(path: Path, legacy: str | None = None, country: str | None =
     if legacy and is_code_page(legacy):
         return legacy
     domain = country.lower().encode() if country and re.fullmatch("[A-Za-z]{2}", country) else None
-    return chardetng_py.detect(sample, tld=domain)
+    return str(chardetng_py.detect(sample, tld=domain))
 
 
 def _accented_lines(path: Path) -> bytes:

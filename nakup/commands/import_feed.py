@@ -1,0 +1,88 @@
+"""`nakup import`: load a feed file as a shop's whole catalogue."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from catalog.clock import iso_time
+from catalog.errors import InputError, NotFoundError
+from catalog.money import iso_currency
+from catalog.shops import find_shop, shop_for_import
+from catalog.tabular.text import is_code_page
+from nakup.jobs.settle import settle
+from nakup.terminal import counted, opened, progress_bar, say
+from parser.feeds.feed import open_feed
+from parser.feeds.load import FeedReport, feed_hints, store_feed
+
+
+def _currency(_context: click.Context, _option: click.Parameter, code: str | None) -> str | None:
+    if code is not None and not iso_currency(code):
+        raise click.BadParameter(f"{code!r} is not an ISO currency code such as EUR.")
+    return iso_currency(code)
+
+
+def _encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not is_code_page(name):
+        raise click.BadParameter(
+            f"{name!r} is not a code page such as windows-1250. Unicode needs no option."
+        )
+    return name
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--shop", "name", required=True, metavar="NAME", help="The shop, which is made if need be.")
+@click.option("--currency", metavar="CODE", callback=_currency, help="The currency of prices that name none.")
+@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Settles prices such as 1.299.")
+@click.option(
+    "--encoding", metavar="NAME", callback=_encoding, help="The code page of a file that is not Unicode."
+)
+def command(
+    file: Path, name: str, currency: str | None, decimal_mark: str | None, encoding: str | None
+) -> None:
+    """Load FILE as a shop's whole catalogue: offers that it no longer lists are delisted.
+
+    FILE is a Google Merchant feed (RSS, Atom or delimited text) or a price list saved as CSV, gzipped or not.
+    """
+    with opened() as (settings, database), ExitStack() as stack:
+        with database.read() as db:
+            known = None
+            with suppress(NotFoundError):
+                known = find_shop(db, name)
+            hints = feed_hints(db, settings, known)
+        hints = replace(
+            hints,
+            currency=currency or hints.currency,
+            decimal_mark=decimal_mark,
+            legacy_encoding=encoding or hints.legacy_encoding,
+        )
+        try:
+            with progress_bar("Reading") as advance:
+                feed = stack.enter_context(open_feed(file, hints, settings.data_dir, advance))
+        except InputError as error:
+            raise InputError(f"{file.name}: {error} Nothing was changed.") from error
+        shop = database.retrying(lambda db: shop_for_import(db, name))
+        with progress_bar("Storing", feed.survey.rows) as advance:
+            report = store_feed(database, settings, shop, feed, advance)
+        _say_problems(report)
+        settle(database, settings)
+    say(
+        f"{shop.name}: {counted(report.loaded, 'offer')} loaded "
+        f"({report.new:,} new, {report.changed:,} changed), "
+        f"{report.retired:,} delisted, {counted(report.bad_rows, 'bad row')}."
+    )
+
+
+def _say_problems(report: FeedReport) -> None:
+    for problem in report.problems:
+        say(problem)
+    if untold := report.bad_rows - len(report.problems):
+        say(f"And {counted(untold, 'more bad row')}.")
+    for note in report.notes:
+        say(note)
+    if report.next_sale_change:
+        say(
+            f"A sale starts or ends at {iso_time(report.next_sale_change)}. Import the file again after that."
+        )

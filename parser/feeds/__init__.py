@@ -1,0 +1,1 @@
+"""Google Merchant feeds and plain price lists. Start at `load.load_feed`."""

@@ -1,0 +1,166 @@
+"""The items of a Google Merchant feed in RSS or Atom.
+
+Each item is cut out of the text and parsed alone. So a broken item spoils no other, memory stays flat,
+and the parser never sees a DTD that could define entities or name other files.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from html import escape, unescape
+from itertools import chain
+from pathlib import Path
+
+from lxml import etree
+
+from catalog import limits
+from catalog.errors import InputError
+from catalog.tabular.source import CutOffError, read_chunks
+from catalog.tabular.table import Row
+from parser.feeds.columns import column_aliases
+
+_GOOGLE = "base.google.com"
+_DECLARATION = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w-]+)""", re.I)
+_ROOT = re.compile(r"<((?:\w+:)?(?:rss|feed|rdf))[\s>]", re.I)
+_MARKS = re.compile(r"<(?:!\[CDATA\[|!--|(/?)(?:\w{1,20}:)?(?:item|entry)(?:\s[^<>]*)?>)", re.I)
+_SECTION_ENDS = {"<![": "]]>", "<!-": "-->"}
+_NAMESPACE = re.compile(r"""xmlns:([A-Za-z_][\w.-]*)\s*=\s*["']([\w:/.#-]+)["']""", re.ASCII)
+_LOOSE_TEXT = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos);)|<(?![\w/!?])", re.S)
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_IDS = re.compile(r"<(?:\w+:)?id>\s*+(?:<!\[CDATA\[)?([^<\]]+)", re.I)
+_PARTS = {
+    "shipping": ("country", "region", "service", "price"),
+    "product_detail": ("section_name", "attribute_name", "attribute_value"),
+}
+
+
+def declared_encoding(path: Path) -> str | None:
+    found = _DECLARATION.match(next(read_chunks(path), b""))
+    name = found[1].decode().lower() if found else None
+    # What calls itself Latin-1 is nearly always its Windows superset, which has the euro sign.
+    return "cp1252" if name in ("iso-8859-1", "latin1") else name
+
+
+def read_items(pieces: Iterator[str]) -> Iterator[Row]:
+    """Raises CutOffError at the end of a feed that is never closed."""
+    start = next(pieces)
+    root = _ROOT.search(start)
+    if not root:
+        kind = "a web page" if re.search("<(?:!doctype )?html", start, re.I) else "XML, but not RSS or Atom"
+        raise InputError(f"The file is {kind}. Give a Google Merchant feed or delimited text.")
+    if "<!ENTITY" in start[: root.start()]:
+        raise InputError("The feed defines XML entities, which are not read. Write their text out.")
+    prefixes = {"g": f"http://{_GOOGLE}/ns/1.0", **dict(_NAMESPACE.findall(start))}
+    opening = "<items {}>".format(" ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in prefixes.items()))
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+    cutter = _ItemCutter()
+    for piece in chain([start], pieces):
+        for line, text in cutter.feed(piece):
+            yield _row(line, text, opening, parser)
+    if not cutter.ends_with(root[1]):
+        raise CutOffError(f"it never comes to </{root[1]}>")
+
+
+class _ItemCutter:
+    """Finds whole items in text that arrives in pieces."""
+
+    def __init__(self) -> None:
+        self._text = ""
+        self._line = 1
+        """The number of the line on which `_text` begins."""
+
+    def feed(self, piece: str) -> Iterator[tuple[int, str]]:
+        text = self._text + piece
+        done = 0
+        for start, end in _item_spans(text):
+            self._line += text.count("\n", done, start)
+            yield self._line, text[start:end]
+            self._line += text.count("\n", start, end)
+            done = end
+        self._text = text[done:]
+        if len(self._text) > limits.FEED_ROW_BYTES:
+            size = limits.FEED_ROW_BYTES // limits.MB
+            raise InputError(f"No item ends within {size} MB after line {self._line}.")
+
+    def ends_with(self, root: str) -> bool:
+        return re.search(rf"</{root}\s*>", self._text, re.I) is not None and not any(
+            mark[1] == "" for mark in _item_marks(self._text)
+        )
+
+
+def _item_marks(text: str) -> Iterator[re.Match[str]]:
+    """The opening and closing tags of items, other than those in comments and CDATA."""
+    position = 0
+    while mark := _MARKS.search(text, position):
+        position = mark.end()
+        if mark[1] is None:
+            position = text.find(_SECTION_ENDS[mark[0][:3]], position)
+            if position < 0:
+                return
+        elif not mark[0].endswith("/>"):
+            yield mark
+
+
+def _item_spans(text: str) -> Iterator[tuple[int, int]]:
+    """An item that is never closed ends where the next begins."""
+    start = None
+    for mark in _item_marks(text):
+        is_closing = bool(mark[1])
+        if start is not None:
+            yield start, mark.end() if is_closing else mark.start()
+        start = None if is_closing else mark.start()
+
+
+def _row(line: int, text: str, opening: str, parser: etree.XMLParser) -> Row:
+    try:
+        try:
+            items = etree.fromstring(f"{opening}{text}</items>", parser)
+        except etree.XMLSyntaxError:
+            items = etree.fromstring(f"{opening}{_mended(text)}</items>", parser)
+    except etree.XMLSyntaxError as error:
+        cause = re.sub(r",? (?:line|column) \d+", "", error.msg)[: limits.RECEIPT_LENGTH]
+        ids = tuple({"id": unescape(found.strip())} for found in _IDS.findall(text))
+        return Row(line, {}, f"it is not well-formed XML ({cause})", guesses=ids)
+    return Row(line, _values(items[0]))
+
+
+def _mended(text: str) -> str:
+    """Escape what templates forget to. `&nbsp;` then stays in the value, which is cleaned as HTML later."""
+    return _LOOSE_TEXT.sub(lambda found: found[1] or escape(found[0]), _CONTROLS.sub("", text))
+
+
+def _values(item: etree._Element) -> dict[str, str]:
+    """Google's own elements go before those of RSS and Atom; of a repeated one, the first counts."""
+    google: dict[str, str] = {}
+    others: dict[str, str] = {}
+    for element in item:
+        column, is_google = _column(str(element.tag))
+        if not column:
+            continue
+        values = google if is_google else others
+        if column in _PARTS and len(element):
+            values[column] = f"{values.get(column, '')}\n{_joined_parts(element, _PARTS[column])}".strip()
+        elif column not in values and (text := _text(element)):
+            values[column] = text
+    return others | google
+
+
+def _text(element: etree._Element) -> str:
+    if len(element):
+        return " ".join(map(str, element.itertext())).strip()
+    if element.text and not element.text.isspace():
+        return element.text.strip()
+    return element.get("href", "") if element.get("rel", "alternate") == "alternate" else ""
+
+
+def _joined_parts(element: etree._Element, names: tuple[str, ...]) -> str:
+    """A group of elements as delimited feeds write it: `SI::Courier:3.90 EUR`."""
+    parts = {str(part.tag).rpartition("}")[2].lower(): " ".join(_text(part).split()) for part in element}
+    *labels, value = (parts.get(name, "") for name in names)
+    return ":".join([*(re.sub("[:,]", " ", label) for label in labels), value])
+
+
+@lru_cache(maxsize=1024)
+def _column(tag: str) -> tuple[str | None, bool]:
+    namespace, _, name = tag.rpartition("}")
+    return next(iter(column_aliases().places([name])), None), _GOOGLE in namespace

@@ -1,0 +1,108 @@
+"""What a row costs: its number format, its currency and its sale."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from catalog.currency_signs import currency_of, local_currency, meanings
+from catalog.money import usual_places
+from catalog.tabular.headers import header_key, split_currency
+from catalog.tabular.numbers import AmbiguousNumberError, read_number, split_amount
+from parser.feeds.columns import word_keys
+
+_MAJOR_SIGNS = frozenset("$£¥＄￡￥")
+_DATE = r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d[\d:.]*) ?(Z|[+-]\d\d:?(?:\d\d)?)?)?"
+_PERIOD = re.compile(rf"(?:{_DATE})?\s*/\s*(?:{_DATE})?", re.I)
+_SAY_DECIMAL_MARK = "write it with two decimals, give --decimal-mark, or set `locale` in the shop's rules"
+
+
+class BadRowError(Exception):
+    """Why a row cannot be an offer, as the rest of a sentence that begins with its line."""
+
+
+class Amount(NamedTuple):
+    value: Decimal
+    currency: str
+    is_lowest: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class PriceFormat:
+    """How one feed writes money."""
+
+    currency: str
+    """For prices that name none in their cell, row or header."""
+    locale: str | None
+    decimal_marks: Mapping[str, str | None]
+    headings: Mapping[str, str]
+
+    def amount(self, column: str, text: str, row_sign: str | None) -> Amount:
+        """`row_sign` is the currency that the row states elsewhere."""
+        try:
+            number, words = split_amount(text)
+            sign, is_lowest = read_words(words)
+            outer_sign = row_sign or split_currency(self.headings.get(column, ""))[1]
+            currency = _currency(sign, _currency(outer_sign, self.currency, self.locale), self.locale)
+            mark = self.decimal_marks.get(column) or _grouping_only(number, currency)
+            return Amount(read_number(number, mark), currency, is_lowest)
+        except ValueError as error:
+            advice = f"; {_SAY_DECIMAL_MARK}" if isinstance(error, AmbiguousNumberError) else ""
+            raise BadRowError(f"the {column.replace('_', ' ')} {text[:40]!r} {error}{advice}") from None
+
+
+@lru_cache(maxsize=256)
+def read_words(words: str) -> tuple[str | None, bool]:
+    """The currency sign among the words round a number, and whether they say `from`."""
+    if not words or meanings(words):
+        return words or None, False
+    rest, sign = split_currency(words)
+    key = header_key(rest)
+    is_lowest = key in word_keys("from")
+    if "%" in rest or not (
+        is_lowest or not rest.strip(" .*") or key in word_keys("with_tax") | word_keys("each")
+    ):
+        raise ValueError("is not a plain amount in a known currency")
+    return sign, is_lowest
+
+
+@lru_cache(maxsize=256)
+def _currency(sign: str | None, expected: str, locale: str | None) -> str:
+    if not sign:
+        return expected
+    codes = meanings(sign)
+    if len(codes) > 1 and sign not in _MAJOR_SIGNS and {expected, local_currency(locale)}.isdisjoint(codes):
+        raise ValueError(f"could be in {' or '.join(codes)}; write the code, or give --currency")
+    code = currency_of(sign, locale, expected)
+    if not code:
+        raise ValueError(f"is in an unknown currency, {sign[:20]!r}")
+    return code
+
+
+def _grouping_only(number: str, currency: str) -> str | None:
+    """Yen have no decimals, so whichever mark the number holds is not the decimal one."""
+    return None if usual_places(currency) else ("," if "." in number else ".")
+
+
+@lru_cache(maxsize=256)
+def sale_period(text: str) -> tuple[datetime | None, datetime | None]:
+    """The start and end of `2026-03-01T08:00+01:00/2026-03-07`. A bare date is a whole day, in UTC."""
+    found = _PERIOD.fullmatch(text)
+    try:
+        if found:
+            end = _moment(*found.group(4, 5, 6))
+            return _moment(*found.group(1, 2, 3)), end + timedelta(days=1) if end and not found[5] else end
+    except (ValueError, OverflowError):
+        pass
+    raise BadRowError(
+        f"the sale dates {text[:60]!r} are not like 2026-03-01T08:00+01:00/2026-03-07T20:00+01:00"
+    )
+
+
+def _moment(date: str | None, time: str | None, zone: str | None) -> datetime | None:
+    if not date:
+        return None
+    return datetime.fromisoformat(f"{date}T{time or '00:00'}{(zone or 'Z').upper()}").astimezone(UTC)

@@ -1,0 +1,111 @@
+"""What only all the rows of a feed together can tell."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+
+from babel import Locale, UnknownLocaleError
+from babel.numbers import get_decimal_symbol
+
+from catalog import limits
+from catalog.tabular.barcodes import is_rounded
+from catalog.tabular.headers import header_key, split_currency
+from catalog.tabular.numbers import NumberColumn
+from catalog.tabular.table import Row
+from parser.feeds.columns import PRICE_COLUMNS, word_keys
+from parser.feeds.identity import KEY_COLUMNS, Identities
+from parser.feeds.last_cell import LastColumn
+from parser.feeds.prices import BadRowError, sale_period
+
+_NOTHING = frozenset({"-", "–", "—", "--", "/", "n/a", "N/A", "#N/A", "null", "NULL", "\\N", "NaN", "nan"})
+_LONG_COLUMNS = frozenset({"description", "shipping", "product_detail"})
+_LONGEST_TOTAL = 20
+
+
+class Survey:
+    def __init__(self, headings: Mapping[str, str], now: datetime) -> None:
+        self.headings = headings
+        self.identities = Identities()
+        self.rows = 0
+        self.rounded_barcodes = 0
+        self.has_keys = False
+        """Whether rows have ids, SKUs or links."""
+        self.has_last_line_break = True
+        self.next_sale_change: datetime | None = None
+        """When a sale next starts or ends, which changes prices though the file stays the same."""
+        self._now = now
+        self._numbers = {column: NumberColumn() for column in (*PRICE_COLUMNS, "shipping")}
+
+    def watch(self, rows: Iterator[Row], rightmost: str | None) -> Iterator[Row]:
+        """Pass on the rows that are meant as offers."""
+        last_column = LastColumn(rightmost) if rightmost else None
+        for row in rows:
+            if last_column:
+                last_column.check(row)
+            self.has_last_line_break = row.has_line_break
+            row = _tidied(row)
+            if not row.problem:
+                if _is_total(row.values) or self._is_unit_row(row.values):
+                    continue
+                self._observe(row.values)
+            self.rows += 1
+            yield row
+        self.identities.finish_observing()
+
+    def _is_unit_row(self, values: Mapping[str, str]) -> bool:
+        """Whether this is a second header row, with a currency under `Price`. It joins the header."""
+        if self.rows or not self.headings or "title" in values:
+            return False
+        words, sign = split_currency(values.get("price", ""))
+        if not sign or header_key(words):
+            return False
+        self.headings = {**self.headings, "price": f"{self.headings['price']} {sign}"}
+        return True
+
+    def _observe(self, values: Mapping[str, str]) -> None:
+        self.identities.observe(values)
+        self.has_keys = self.has_keys or not values.keys().isdisjoint(KEY_COLUMNS)
+        self.rounded_barcodes += is_rounded(values.get("gtin", ""))
+        for column, numbers in self._numbers.items():
+            if column in values:
+                numbers.observe(values[column])
+        if "sale_price_effective_date" in values:
+            with suppress(BadRowError):
+                moments = [*sale_period(values["sale_price_effective_date"]), self.next_sale_change]
+                self.next_sale_change = min((at for at in moments if at and at > self._now), default=None)
+
+    def decimal_marks(self, given: str | None, locale: str | None) -> dict[str, str | None]:
+        """By column: the mark given, else its own, else that of the other amounts, else the locale's."""
+        shown = {mark for numbers in self._numbers.values() for mark in numbers.marks_seen}
+        fallback = shown.pop() if len(shown) == 1 else _locale_mark(locale)
+        return {
+            column: given or numbers.decimal_mark or fallback for column, numbers in self._numbers.items()
+        }
+
+
+def _tidied(row: Row) -> Row:
+    """Without placeholders for empty cells, and without giant ones, which caches would hold on to."""
+    cells = row.values.values()
+    if _NOTHING.isdisjoint(cells) and max(map(len, cells), default=0) <= limits.URL_LENGTH:
+        return row
+    values = {
+        column: text if column in _LONG_COLUMNS else text[: limits.URL_LENGTH + 1]
+        for column, text in row.values.items()
+        if text not in _NOTHING
+    }
+    return row._replace(values=values)
+
+
+def _is_total(values: Mapping[str, str]) -> bool:
+    labels = [values[column] for column in ("title", *KEY_COLUMNS) if column in values]
+    return (
+        len(labels) == 1 and len(labels[0]) < _LONGEST_TOTAL and header_key(labels[0]) in word_keys("total")
+    )
+
+
+def _locale_mark(locale: str | None) -> str | None:
+    try:
+        mark = get_decimal_symbol(Locale.parse(locale.replace("-", "_"))) if locale else None
+    except (ValueError, UnknownLocaleError):
+        return None
+    return mark if mark in (".", ",") else None

@@ -1,0 +1,82 @@
+from decimal import Decimal
+
+import pytest
+from babel.numbers import format_currency
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catalog.tabular.barcodes import cell_gtin
+from catalog.tabular.numbers import AmbiguousNumberError, NumberColumn
+
+
+def amount(text, *neighbours):
+    column = NumberColumn()
+    for cell in (text, *neighbours):
+        column.observe(cell)
+    return column.amount(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1.299,50 €", "1299.5"),
+        ("$1,299.50", "1299.5"),
+        ("1\u202f299,5", "1299.5"),
+        ("CHF 1'299.–", "1299"),
+        ("19,- €", "19"),
+        (",45 €", "0.45"),
+        ("Fr.45", "45"),
+        ("0.999", "0.999"),
+        ("1.234.567", "1234567"),
+        ("1,23,456.00", "123456"),
+        ("２４．９０", "24.9"),
+        ("1.299E+03", "1299"),
+        ("19.989999999999998", "19.99"),
+    ],
+)
+def test_a_number_that_shows_its_format_needs_no_neighbours(text, value):
+    assert amount(text) == Decimal(value)
+
+
+def test_the_column_settles_a_mark_before_three_digits():
+    assert amount("1.299", "24,90") == 1299
+    assert amount("1.299", "24.90") == Decimal("1.299")
+
+
+@pytest.mark.parametrize("neighbours", [(), ("25", "349"), ("24,90", "24.90")])
+def test_an_unsettled_number_is_not_guessed(neighbours):
+    with pytest.raises(AmbiguousNumberError, match="1299 or about 1"):
+        amount("1.299", *neighbours)
+
+
+@pytest.mark.parametrize(
+    "text", ["", "call", "-5", "(5.00)", "10-20", "12.05.2024", "12 50", "1,2,3", "9" * 13]
+)
+def test_what_is_no_amount_is_refused(text):
+    with pytest.raises(ValueError, match=r"^is "):
+        amount(text)
+
+
+@given(
+    st.integers(1, 10**10), st.sampled_from(["en_US", "de_DE", "sl_SI", "fr_FR", "de_CH", "sv_SE", "en_IN"])
+)
+def test_every_locales_prices_are_read_back(cents, locale):
+    price = Decimal(cents) / 100
+    assert amount(format_currency(price, "EUR", locale=locale)) == price
+
+
+@pytest.mark.parametrize(
+    ("text", "gtin"),
+    [
+        ("4006381333931.0", "4006381333931"),
+        ("4,006381333931E+12", "4006381333931"),
+        ("4,006,381,333,931", "4006381333931"),
+        ("4006381333931, 036000291452", "4006381333931"),
+        ("36000291452", "036000291452"),
+        # Padded with zeros, this one would pass the check digit.
+        ("4.00635E+12", None),
+        ("4006381333932", None),
+    ],
+)
+def test_a_barcode_is_restored_only_if_no_digit_was_lost(text, gtin):
+    assert cell_gtin(text) == gtin
