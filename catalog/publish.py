@@ -43,6 +43,10 @@ def publish_all(database: Database, settings: Settings) -> None:
         pass
 
 
+def offers_wait(db: Connection) -> bool:
+    return db.scalar(select(offer.c.id).where(offer.c.needs_match).limit(1)) is not None
+
+
 def count_unmatched(db: Connection, newest: int | None = None) -> int:
     """Offers that wait for the matcher; with `newest`, up to that id."""
     query = select(func.count()).where(offer.c.needs_match)

@@ -151,6 +151,11 @@ class Settings(BaseSettings):
         return self.base_url or f"http://localhost:{self.port}"
 
     @property
+    def backup_dir(self) -> Path:
+        """Where an upgrade leaves its backup."""
+        return self.data_dir / "backups"
+
+    @property
     def sends_mail(self) -> bool:
         return self.smtp_host is not None
 
@@ -165,6 +170,12 @@ def load_settings() -> Settings:
         raise InputError(f'A NAKUP_ variable needs JSON such as {{"name": "value"}}: {error}.') from error
     except ValidationError as error:
         raise InputError(_explain(error, file)) from error
+
+
+def unknown_variables() -> list[str]:
+    """`NAKUP_*` variables that name no setting. No error, since container platforms add their own."""
+    known = {f"NAKUP_{name.upper()}" for name in Settings.model_fields}
+    return sorted(name for name in os.environ if name.startswith("NAKUP_") and name not in known)
 
 
 def _read_file(file: Path) -> dict[str, Any]:

@@ -92,7 +92,7 @@ def open_database(settings: Settings) -> Database:
 
     database = Database(database_url(settings))
     try:
-        ensure_schema(database, settings.data_dir)
+        ensure_schema(database, settings.backup_dir)
     except BaseException:
         database.close()
         raise

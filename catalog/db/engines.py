@@ -1,6 +1,7 @@
 """SQLAlchemy engines for SQLite and MySQL, set up to behave alike."""
 
 import sqlite3
+import time
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,22 @@ def _sqlite_engine(url: URL) -> Engine:
     def prepare(connection: sqlite3.Connection, _record: Any) -> None:
         for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
+        _use_write_ahead_log(connection)
 
     return engine
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # When two processes switch a new file at once, one is refused without the busy timeout.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
 
 
 def _mysql_engine(url: URL) -> Engine:

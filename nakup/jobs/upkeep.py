@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from sqlalchemy import Connection
+
 from catalog.alerts import subscriptions, triggers
 from catalog.clock import utc_now
 from catalog.db.database import Database
@@ -36,13 +38,19 @@ CHORES: tuple[Callable[[Database, Settings], object], ...] = (
 )
 
 
+def is_upkeep_due(db: Connection, settings: Settings) -> bool:
+    """After an hour, or as soon as a setting that the chores follow has changed."""
+    last = get_value(db, _LAST_RUN)
+    if last is None or last["settings"] != _followed(settings):
+        return True
+    return utc_now() - datetime.fromisoformat(last["at"]) >= _INTERVAL
+
+
 def run_upkeep(database: Database, settings: Settings) -> int:
-    """Do the chores if an hour has passed or a setting that they follow has changed. Returns 1 if so."""
-    followed = settings.model_dump_json(include={"currency", "rates", "language", "stale_after_days"})
+    """Do the chores if they are due, and return 1 if so."""
     with database.read() as db:
-        last = get_value(db, _LAST_RUN)
-    if last and last["settings"] == followed and utc_now() - datetime.fromisoformat(last["at"]) < _INTERVAL:
-        return 0
+        if not is_upkeep_due(db, settings):
+            return 0
     for chore in CHORES:
         try:
             chore(database, settings)
@@ -51,5 +59,9 @@ def run_upkeep(database: Database, settings: Settings) -> int:
         except Exception:
             log.exception("The chore %s failed; the others go on.", chore.__module__)
     with database.write() as db:
-        set_value(db, _LAST_RUN, {"at": utc_now().isoformat(), "settings": followed})
+        set_value(db, _LAST_RUN, {"at": utc_now().isoformat(), "settings": _followed(settings)})
     return 1
+
+
+def _followed(settings: Settings) -> str:
+    return settings.model_dump_json(include={"currency", "rates", "language", "stale_after_days"})

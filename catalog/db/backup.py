@@ -1,0 +1,139 @@
+"""A backup is one SQLite file, whichever database it came from, and loads into either."""
+
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, DateTime, MetaData, Table, delete, event, insert, inspect, select
+
+from catalog.db.columns import Moment
+from catalog.db.database import Database
+from catalog.db.revisions import VERSION_TABLE, known_revisions, migrate, stored_revision
+from catalog.db.tables import metadata
+from catalog.errors import InputError, NakupError, StorageError
+
+OnRows = Callable[[int], None]
+
+_SQLITE_HEADER = b"SQLite format 3\x00"
+_BATCH = 1000
+_BATCH_OF_BLOBS = 20
+
+
+def back_up(database: Database, path: Path, on_rows: OnRows | None = None) -> None:
+    """Write the state of one moment while others go on writing. The file appears only when it is whole."""
+    if path.exists() and database.is_sqlite and path.samefile(str(database.url.database)):
+        raise InputError(f"{path} is the database itself; name another file.")
+    if path.exists() and path.stat().st_size and not _is_sqlite_file(path):
+        raise InputError(f"{path} exists and is not a backup, so it is not replaced.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".nakup-backup-") as folder:
+            draft = Path(folder) / "backup.db"
+            draft.touch(mode=0o600)  # It holds the admin's keys and shoppers' addresses.
+            if database.is_sqlite:
+                _copy_file(Path(str(database.url.database)), draft)
+            else:
+                _copy_mysql(database, draft, on_rows)
+            with closing(sqlite3.connect(draft)) as copy:
+                copy.execute("PRAGMA journal_mode = DELETE")
+            draft.replace(path)
+    except (OSError, sqlite3.Error) as error:
+        raise StorageError(f"The backup {path} cannot be written: {error}.") from error
+
+
+def restore(database: Database, path: Path, scratch: Path, on_rows: OnRows | None = None) -> None:
+    """Replace all that the database holds, in one transaction. The search index must then be rebuilt."""
+    with _opened_backup(path, scratch) as backup, backup.read() as source, database.write() as target:
+        for table in reversed(metadata.sorted_tables):
+            target.execute(delete(table))
+        _copy_rows(source, target, metadata, on_rows)
+
+
+@contextmanager
+def _opened_backup(path: Path, scratch: Path) -> Iterator[Database]:
+    """A checked copy at this release's schema; the backup itself is never changed."""
+    try:
+        if not _is_sqlite_file(path):
+            raise InputError(f"{path} is not a backup made by `nakup db backup`.")
+        scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=scratch, prefix=".nakup-restore-") as folder:
+            copy = Path(folder) / path.name
+            _copy_file(path, copy)
+            with _sqlite_file(copy) as backup:
+                _check(backup, path)
+                yield backup
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"The backup {path} cannot be read: {error}. Nothing was changed.") from error
+
+
+def _check(backup: Database, path: Path) -> None:
+    with backup.read() as db:
+        if db.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+            raise InputError(f"The backup {path} is damaged. Nothing was changed.")
+    revision = stored_revision(backup)
+    if revision is None:
+        raise InputError(f"{path} is an SQLite file, but not a backup of Nakup.")
+    if revision != known_revisions()[-1]:
+        migrate(backup)
+
+
+def _is_sqlite_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+
+
+def _sqlite_file(path: Path) -> Database:
+    return Database(URL.create("sqlite", database=str(path)))
+
+
+def _copy_file(source: Path, target: Path) -> None:
+    with (
+        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as original,
+        closing(sqlite3.connect(target)) as copy,
+    ):
+        original.backup(copy)
+
+
+def _copy_mysql(database: Database, draft: Path, on_rows: OnRows | None) -> None:
+    revision = stored_revision(database)
+    if revision is None:
+        raise NakupError(f"{database} holds nothing yet.")
+    with _sqlite_file(draft) as backup:
+        migrate(backup, revision)
+        with database.read() as source, backup.write() as target:
+            source.execution_options(isolation_level="REPEATABLE READ")
+            source.exec_driver_sql("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+            _copy_rows(source, target, _tables_of(target, set(inspect(source).get_table_names())), on_rows)
+
+
+def _tables_of(db: Connection, names: set[str]) -> MetaData:
+    """These tables as the database has them, which before an upgrade is not as this release defines them."""
+    found = MetaData()
+
+    @event.listens_for(found, "column_reflect")
+    def fit_any_database(_inspector: Any, _table: Table, column: dict[str, Any]) -> None:
+        column["type"] = Moment() if isinstance(column["type"], DateTime) else column["type"].as_generic()
+
+    found.reflect(
+        db, only=lambda name, _: name in names and name != VERSION_TABLE.name and not _is_derived(name)
+    )
+    return found
+
+
+def _is_derived(name: str) -> bool:
+    return name in metadata.tables and bool(metadata.tables[name].info.get("derived"))
+
+
+def _copy_rows(source: Connection, target: Connection, tables: MetaData, on_rows: OnRows | None) -> None:
+    for table in tables.sorted_tables:
+        if _is_derived(table.name):
+            continue
+        size = _BATCH_OF_BLOBS if table.name == "page_body" else _BATCH
+        rows = source.execute(select(table).execution_options(yield_per=size))
+        for batch in rows.mappings().partitions(size):
+            target.execute(insert(table), [dict(row) for row in batch])
+            if on_rows:
+                on_rows(len(batch))

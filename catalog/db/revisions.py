@@ -1,0 +1,82 @@
+"""Which revision of the schema a database has, and the migrations that lead to a later one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, column, inspect, select, table
+
+from catalog.db.database import Database
+from catalog.db.engines import BUSY_SECONDS
+from catalog.db.tables import metadata
+from catalog.errors import NakupError, StorageError
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+VERSION_TABLE = table("alembic_version", column("version_num"))
+
+
+def known_revisions() -> list[str]:
+    """Oldest first. Taken from the file names, so that opening a current database needs no Alembic."""
+    return sorted(file.name.partition("_")[0] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def stored_revision(database: Database) -> str | None:
+    """None if there is no schema yet. A revision that this release does not know is refused."""
+    with database.read() as db:
+        revision: str | None = (
+            db.scalar(select(VERSION_TABLE)) if inspect(db).has_table(VERSION_TABLE.name) else None
+        )
+    if revision is not None and revision not in known_revisions():
+        raise NakupError(
+            f"{database} was written by a newer release of Nakup (schema {revision}, and this release knows "
+            f"up to {known_revisions()[-1]}). Upgrade Nakup, or restore the backup from before the upgrade."
+        )
+    return revision
+
+
+def migrate(database: Database, revision: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    with _sqlite_migration(database) if database.is_sqlite else _mysql_migration(database) as db:
+        config.attributes["connection"] = db
+        command.upgrade(config, revision)
+
+
+@contextmanager
+def _sqlite_migration(database: Database) -> Iterator[Connection]:
+    with database.read() as db:
+        # SQLite changes a table by copying and dropping it, and the drop must not cascade.
+        db.exec_driver_sql("PRAGMA foreign_keys = OFF")
+        db.detach()
+        db.exec_driver_sql("BEGIN IMMEDIATE")
+        yield db
+        db.commit()
+
+
+@contextmanager
+def _mysql_migration(database: Database) -> Iterator[Connection]:
+    with database.read() as db:
+        db.detach()  # Closing the connection frees the lock.
+        if not db.exec_driver_sql(f"SELECT GET_LOCK(MD5(DATABASE()), {20 * BUSY_SECONDS})").scalar():
+            raise StorageError(f"Another process is still changing the schema of {database}.")
+        _clear_unfinished_start(database, db)
+        yield db
+        db.commit()
+
+
+def _clear_unfinished_start(database: Database, db: Connection) -> None:
+    """MySQL cannot roll back CREATE TABLE, so a first start that was killed leaves some empty tables."""
+    present = set(inspect(db).get_table_names())
+    has_started = VERSION_TABLE.name in present
+    if has_started and db.scalar(select(VERSION_TABLE)):
+        return
+    ours = [known for known in reversed(metadata.sorted_tables) if known.name in present]
+    if ours and (not has_started or any(db.scalar(select(1).select_from(known).limit(1)) for known in ours)):
+        raise NakupError(
+            f"{database} already has a table named {ours[0].name}. Give Nakup an empty database."
+        )
+    for known in ours:
+        known.drop(db)

@@ -1,0 +1,87 @@
+"""`nakup db`."""
+
+from pathlib import Path
+
+import click
+from catalog.search.index import reindex
+
+from catalog.clock import utc_now
+from catalog.db.backup import back_up, restore
+from catalog.db.database import Database
+from catalog.db.engines import database_url
+from catalog.db.migrate import ensure_schema
+from catalog.db.revisions import stored_revision
+from catalog.db.schema_text import mysql_schema
+from catalog.errors import NakupError
+from catalog.jobs.liveness import live_workers
+from catalog.settings import Settings, load_settings
+from catalog.shops import all_shops
+from nakup.commands.options import FILE
+from nakup.logs import start_logging
+from nakup.terminal import counted, opened, progress_bar, say
+
+
+@click.group("db")
+def command() -> None:
+    """Upgrade, back up, restore and reindex the database."""
+
+
+@command.command("upgrade")
+@click.option("--no-backup", is_flag=True, help="Do not back up first.")
+def upgrade(no_backup: bool) -> None:
+    """Make or upgrade the schema. Every other command does this too when it has to."""
+    settings = load_settings()
+    start_logging(settings)
+    with Database(database_url(settings)) as database:
+        ensure_schema(database, None if no_backup else settings.backup_dir)
+        say(f"{database} is up to date, at schema {stored_revision(database)}.")
+
+
+@command.command("schema")
+def schema() -> None:
+    """Print the schema for MySQL and MariaDB."""
+    click.echo(mysql_schema(), nl=False)
+
+
+@command.command("reindex")
+def reindex_command() -> None:
+    """Build the search index again from the products."""
+    with opened() as (settings, database):
+        _reindex(database, settings)
+    say("The search index is rebuilt.")
+
+
+@command.command("backup")
+@click.argument("path", type=click.Path(path_type=Path))
+def backup(path: Path) -> None:
+    """Write a consistent copy to the file PATH, or to a dated file if PATH is a folder. Crawls may go on."""
+    if path.is_dir():
+        path /= f"nakup-{utc_now():%Y%m%d-%H%M%S}.db"
+    with opened() as (_, database), progress_bar("Copying rows") as advance:
+        back_up(database, path, advance)
+    say(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")
+
+
+@command.command("restore")
+@click.argument("path", type=FILE)
+@click.option("--replace", is_flag=True, help="Discard the shops that the database holds now.")
+def restore_command(path: Path, replace: bool) -> None:
+    """Load a backup into the database that the settings name, SQLite or MySQL."""
+    with opened() as (settings, database):
+        with database.read() as db:
+            if live_workers(db):
+                raise NakupError("A worker or crawl is using the database. Stop it first.")
+            if (shops := all_shops(db)) and not replace:
+                raise NakupError(
+                    f"{database} holds {counted(len(shops), 'shop')}. Add --replace to discard it all."
+                )
+        with progress_bar("Copying rows") as advance:
+            restore(database, path, settings.data_dir, advance)
+        _reindex(database, settings)
+        with database.read() as db:
+            say(f"Restored {counted(len(all_shops(db)), 'shop')} into {database}.")
+
+
+def _reindex(database: Database, settings: Settings) -> None:
+    with progress_bar("Indexing products") as advance:
+        reindex(database, settings, advance)

@@ -1,0 +1,46 @@
+"""The Celery application on Redis. A message only points at work in the database, and may be lost."""
+
+from catalog.db.engines import database_url
+from catalog.errors import InputError, MissingExtraError, NakupError
+from catalog.settings import Settings
+
+try:
+    import redis
+    from celery import Celery
+    from kombu.exceptions import KombuError
+except ImportError as error:
+    raise MissingExtraError("Setting broker_url", "cluster") from error
+
+CRAWL_QUEUE = "nakup.crawl"
+PARSE_QUEUE = "nakup.parse"
+BROKER_ERRORS = (redis.RedisError, KombuError, OSError)
+
+
+def celery_app(settings: Settings) -> Celery:
+    if not str(settings.broker_url).startswith(("redis://", "rediss://", "redis+socket://")):
+        raise InputError("broker_url must be a Redis address such as redis://localhost:6379/0.")
+    if database_url(settings).drivername == "sqlite":
+        raise InputError("A cluster needs MySQL or MariaDB: set database_url, or unset broker_url.")
+    app = Celery("nakup", broker=settings.broker_url, set_as_current=False)
+    app.conf.update(
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        broker_transport_options={"socket_connect_timeout": 5, "socket_timeout": 15},
+    )
+    return app
+
+
+def queue_lengths(app: Celery, *queues: str) -> list[int]:
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            return [connection.default_channel.client.llen(queue) for queue in queues]
+    except BROKER_ERRORS as error:
+        raise NakupError(f"The broker cannot be reached: {error}") from error

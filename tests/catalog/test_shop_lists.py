@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catalog.shop_lists import read_shop_list
+from catalog.shops import web_address
+
+BOTH = ["https://fernbox.example/", "https://www.norvik.example/shop"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://fernbox.example\nhttps://www.norvik.example/shop",
+        "# Shops\n\n  FERNBOX.example  # ours\nwww.norvik.example/shop\n\n",
+        "https://fernbox.example, https://www.norvik.example/shop",
+        "- fernbox.example\n2. www.norvik.example/shop",
+        "My shops;\n;\nName;URL\nFernbox;fernbox.example\nNorvik.si;www.norvik.example/shop\n;",
+        'sep=,\n"Shop_URL"\n"https://fernbox.example"\n"https://www.norvik.example/shop"',
+        "Fernbox\thttps://fernbox.example\nNorvik.si\thttps://www.norvik.example/shop",
+    ],
+)
+def test_a_list_reads_the_same_however_it_was_typed(text):
+    found = read_shop_list(text)
+    assert ([shop.url for shop in found.shops], found.problems) == (BOTH, [])
+
+
+def test_names_come_from_their_column():
+    found = read_shop_list('url,name\nfernbox.example,"Fern, Box & Co"\nnorvik.example,')
+    assert [shop.name for shop in found.shops] == ["Fern, Box & Co", None]
+
+
+def test_a_comma_in_a_query_stays_in_the_address():
+    assert [shop.url for shop in read_shop_list("https://a.example/l?c=1,2").shops] == [
+        "https://a.example/l?c=1,2"
+    ]
+
+
+def test_a_bad_line_is_reported_and_the_rest_are_read():
+    found = read_shop_list("fernbox.example\nask Friday\nftp://files.example\nwww.norvik.example/shop")
+    assert [shop.url for shop in found.shops] == BOTH
+    assert [problem[:7] for problem in found.problems] == ["Line 2:", "Line 3:"]
+
+
+@given(st.lists(st.sampled_from(["a.example", "http://", "url", *' ,;\t"\n#?/@:[č\x00'])).map("".join))
+def test_any_text_gives_only_addresses_in_their_full_form(text):
+    assert all(web_address(shop.url) == shop.url for shop in read_shop_list(text).shops)
