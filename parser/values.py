@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from html import unescape
 
+from catalog import limits
 from catalog.offer import Availability, Condition
-from parser.words import fold, says
+from parser.words import fold, topics
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\ufeff\ud800-\udfff]")
@@ -19,6 +20,7 @@ _NONE_LEFT = re.compile(r"(?<![\d.,])0 (?:in stock|available|left)|(?:in stock|a
 _MARKUP_PER_CHARACTER = 40
 _LONGEST_WORDING = 200
 
+_PLACEHOLDERS = frozenset({"-", "--", "/", "0", "n/a", "na", "none", "null", "undefined", "unknown", "false"})
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "ja", "da", "oui", "si"), Availability.IN_STOCK),
     **dict.fromkeys(("false", "no", "n", "nein", "ne", "non", "reserved"), Availability.OUT_OF_STOCK),
@@ -57,6 +59,12 @@ def plain_text(html: str | None, limit: int) -> str | None:
     return clean_text(html, limit)
 
 
+def clean_code(text: str | None) -> str | None:
+    """A code or a short name, unless it is what a template writes where it has none."""
+    code = clean_text(text, limits.NAME_LENGTH)
+    return None if code is None or code.lower() in _PLACEHOLDERS or "{{" in code else code
+
+
 def _wording(text: str) -> str:
     text = text.strip()[:_LONGEST_WORDING]
     return _JOINERS.sub(" ", fold(text.rstrip("/").rpartition("/")[2] if "schema.org" in text else text))
@@ -72,7 +80,7 @@ def availability_from(text: str | None) -> Availability:
         return Availability.IN_STOCK if int(wording) else Availability.OUT_OF_STOCK
     if _NONE_LEFT.search(wording):
         return Availability.OUT_OF_STOCK
-    stated = [state for state in _STOCK_ORDER if says(f"stock.{state}", wording)]
+    stated = [state for state in _STOCK_ORDER if state in topics("stock", wording)]
     if stated[:1] == [Availability.BACKORDER] and wording.startswith("in stock"):
         return Availability.IN_STOCK
     return stated[0] if stated else Availability.UNKNOWN
@@ -82,8 +90,8 @@ def availability_from(text: str | None) -> Availability:
 def condition_from(text: str | None) -> Condition:
     """Condition from a schema.org value, a feed's spelling or a shop's own words. Unstated is new."""
     wording = _wording(text or "")
-    if says("stock.refurbished", wording):
+    if "refurbished" in topics("stock", wording):
         return Condition.REFURBISHED
-    if says("stock.used", wording) and not re.search(r"\b(?:never|not) (?:been )?used", wording):
+    if "used" in topics("stock", wording) and not re.search(r"\b(?:never|not) (?:been )?used", wording):
         return Condition.USED
     return Condition.NEW

@@ -1,53 +1,86 @@
-"""Word lists kept in TOML, compiled to patterns that ignore case and accents."""
+"""Looking up what a short text speaks of, in the word lists of `word_lists/`.
+
+A file holds one list for each topic. Its phrases are parted by commas or line ends and match whole words,
+whatever their case, accents and punctuation. A final `*` lets the last word go on.
+"""
 
 import re
 import tomllib
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_PLAIN_LETTERS = str.maketrans({"ł": "l", "đ": "d", "ø": "o", "ı": "i", "æ": "ae", "’": "'", "\xa0": " "})
-_UNSPACED_SCRIPTS = "\u0e00"
+_PLAIN_LETTERS = {"ł": "l", "đ": "d", "ø": "o", "ı": "i", "æ": "ae"}
+# Thai, Chinese, Japanese and Korean set no reliable spaces, so each of their letters counts as a word.
+_UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3040-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[{_UNSPACED}/#+%~]|[^\W\d_{_UNSPACED}]+|\d+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_LONGEST_TEXT = 300
 
 
 def fold(text: str) -> str:
-    """Lower case without accents: the form in which words are looked up."""
+    """Lower case without accents: the form in which words are compared."""
     if text.isascii():
         return text.lower()
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_PLAIN_LETTERS)
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    for letter, plain in _PLAIN_LETTERS.items():
+        text = text.replace(letter, plain)
+    return unicodedata.normalize("NFC", text)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
 
 
 @cache
-def _lists(file: str) -> dict[str, str]:
-    return tomllib.loads((files("parser") / "word_lists" / f"{file}.toml").read_text(encoding="utf-8"))
+def _phrases(file: str) -> dict[str, list[tuple[str, str]]]:
+    """A file's phrases and their topics, by their first letters. A whole phrase ends in a space."""
+    source = (files("parser") / "word_lists" / f"{file}.toml").read_text(encoding="utf-8")
+    index: dict[str, list[tuple[str, str]]] = {}
+    for topic, entries in tomllib.loads(source).items():
+        for entry in re.split(r"[,\n]", entries):
+            if words := words_of(entry):
+                phrase = " ".join(words) + ("" if entry.rstrip().endswith("*") else " ")
+                index.setdefault(words[0][:3], []).append((phrase, topic))
+    return index
 
 
-@cache
-def phrases(name: str) -> re.Pattern[str]:
-    """The pattern for a list such as `stock.in_stock`, to be searched in folded text.
-
-    A list is phrases parted by commas or line ends. A phrase matches whole words; a final `*` lets its
-    last word go on.
-    """
-    file, key = name.split(".")
-    entries = {fold(entry.strip()) for entry in re.split(r"[,\n]", _lists(file)[key])} - {""}
-    spaced = [entry for entry in entries if entry[0].isalpha() and entry[0] < _UNSPACED_SCRIPTS]
-    others = [re.escape(entry) for entry in sorted(entries.difference(spaced), key=lambda e: (-len(e), e))]
-    return re.compile("|".join([rf"(?<![^\W\d_]){_branches(sorted(spaced))}", *others]))
-
-
-def _branches(entries: list[str]) -> str:
-    """The phrases as a tree of shared beginnings, which is searched many times faster than a flat list."""
-    tails: dict[str, list[str]] = {}
-    for entry in entries:
-        tails.setdefault(entry[:1], []).append(entry[1:])
-    endings = {"": r"(?![^\W\d_])", "*": r"[^\W\d_]*"}
-    parts = [re.escape(head) + _branches(rest) for head, rest in tails.items() if head not in endings]
-    parts += [pattern for head, pattern in endings.items() if head in tails]
-    return parts[0] if len(parts) == 1 else f"(?:{'|'.join(parts)})"
+@lru_cache(maxsize=16_384)
+def _look_up(file: str, text: str) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
+    index = _phrases(file)
+    words = words_of(text)
+    line = " ".join(words) + " "
+    anywhere, opening, whole = set(), set(), set()
+    at = 0
+    for word in words:
+        for phrase, topic in index.get(word[:3], ()):
+            if line.startswith(phrase, at):
+                anywhere.add(topic)
+                if at == 0:
+                    opening.add(topic)
+                    if line.find(" ", len(phrase) - 1) == len(line) - 1:
+                        whole.add(topic)
+        at += len(word) + 1
+    return frozenset(anywhere), frozenset(opening), frozenset(whole)
 
 
-def says(name: str, folded: str) -> bool:
-    """Whether a folded text holds a phrase of the named list."""
-    return phrases(name).search(folded) is not None
+def topics(file: str, text: str) -> frozenset[str]:
+    """The lists of a file that have a phrase in the text."""
+    return _look_up(file, text[:_LONGEST_TEXT])[0]
+
+
+def opening_topics(file: str, text: str) -> frozenset[str]:
+    """The lists that have a phrase with which the text starts."""
+    return _look_up(file, text[:_LONGEST_TEXT])[1]
+
+
+def whole_topics(file: str, text: str) -> frozenset[str]:
+    """The lists that have the whole text as a phrase."""
+    return _look_up(file, text[:_LONGEST_TEXT])[2]
+
+
+@lru_cache(maxsize=8192)
+def name_topics(names: str) -> frozenset[str]:
+    """What class names and ids such as `oldPrice price--was` say about their element."""
+    return topics("names", _CAMEL_HUMP.sub(" ", names))

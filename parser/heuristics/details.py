@@ -1,0 +1,116 @@
+"""The picture, breadcrumbs and description of a page with no markup for them."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from catalog import limits
+from parser.facts import Fact, fact
+from parser.heuristics.page_text import marks_of
+from parser.heuristics.view import View
+from parser.likeness import likeness
+from parser.values import clean_text
+from parser.words import name_topics, whole_topics
+from site_rules.addresses import image_of
+from site_rules.document import Document
+
+_TRAILS = (
+    "[class*=breadcrumb i], [id*=breadcrumb i], [aria-label*=breadcrumb i], .crumbs, .drobtine, .pathway"
+)
+_DESCRIPTIONS = "[class*=description i], [id*=description i], .opis, #opis"
+_STEP_MARKS = re.compile(r"\s*[>»›→|]\s*|^\s*[/\\]\s*|\s+/\s*")
+_MOST_IMAGES = 150
+_SMALLEST_SIDE = 80
+
+
+def is_decoration(address: str) -> bool:
+    """Whether an image's file name says that it is a logo, an icon or a stand-in for a missing picture."""
+    name = address.partition("?")[0].rpartition("/")[2].lower()
+    stem = name.rpartition(".")[0] or name
+    # A product may well be a `logo-shirt-blue-front`; a decoration has little else in its name.
+    return name.endswith(".svg") or (
+        "decoration" in name_topics(stem) and len(re.findall("[a-z]+", stem)) <= 3
+    )
+
+
+def shown_image(document: Document, view: View, title: str) -> Fact | None:
+    rated = []
+    for node in document.tree.tags("img")[:_MOST_IMAGES]:
+        address = image_of(node)
+        if address and node in view.text and not address.startswith("data:") and not is_decoration(address):
+            rated.append((_image_score(node, view, title), -len(rated), address, node))
+    score, _, address, node = max(rated, key=lambda each: each[:2], default=(0.0, 0, "", None))
+    return fact(address, "page", view.text.box(node).path, address, 0.6) if score > 0.5 else None
+
+
+def _image_score(node: LexborNode, view: View, title: str) -> float:
+    attributes = node.attributes
+    sides = [
+        int(side)
+        for key in ("width", "height")
+        if (side := attributes.get(key) or "").isdecimal() and len(side) < 6
+    ]
+    if (
+        (sides and min(sides) < _SMALLEST_SIDE)
+        or "decoration" in marks_of(node) - {"picture"}
+        and "picture" not in marks_of(node)
+    ):
+        return 0.0
+    box = view.text.box(node)
+    if view.placement.zones(box) - {"hidden"} or view.placement.card_round(box):
+        return 0.0
+    places = view.heading.places if view.heading else (0,)
+    score = 2.0 / (1 + min(abs(box.start - place) for place in places) / 15)
+    score += 2.0 * likeness(attributes.get("alt") or "", title)
+    score += any("picture" in each.marks for each in box.outwards(3))
+    return (
+        score
+        + 0.5 * bool(sides and min(sides) >= 200)
+        - 2.0 * any("logo" in each.marks for each in box.outwards(3))
+    )
+
+
+def category_from(steps: list[str], title: str) -> str | None:
+    """Breadcrumbs without the home page and the product itself."""
+    steps = [step for step in dict.fromkeys(steps) if "home" not in whole_topics("page", step)]
+    if steps and (
+        likeness(steps[-1], title) >= 0.8
+        or (steps[-1].endswith(("...", "…")) and title.startswith(steps[-1][:10]))
+    ):
+        steps.pop()
+    return clean_text(" > ".join(steps), limits.CATEGORY_LENGTH)
+
+
+def shown_category(document: Document, view: View, title: str) -> Fact | None:
+    for node in document.tree.css(_TRAILS)[:10]:
+        box = view.text.box(node)
+        if node in view.text and 1 < box.size < 25:
+            pieces = view.text.pieces[box.start : box.end]
+            steps = [
+                step
+                for piece in pieces
+                if not piece.endswith(":")
+                for step in _STEP_MARKS.split(piece)
+                if any(map(str.isalnum, step))
+            ]
+            if category := category_from(steps, title):
+                return fact(category, "page", box.path, " ".join(pieces), 0.7)
+    return None
+
+
+def shown_description(document: Document, view: View) -> Fact | None:
+    for node in document.tree.css(_DESCRIPTIONS)[:20]:
+        box = view.text.box(node)
+        if node not in view.text or (view.heading and view.heading.is_in(box)):
+            continue
+        description = clean_text(
+            view.text.text(box.start, min(box.end, box.start + 200)), limits.DESCRIPTION_LENGTH
+        )
+        if (
+            description
+            and len(description) > 25
+            and not view.placement.zones(box) - {"hidden"}
+            and not view.placement.card_round(box)
+        ):
+            return fact(description, "page", box.path, description, 0.6)
+    return None

@@ -1,0 +1,105 @@
+"""The codes, brand and condition that the page lists under a label: `SKU: A-17`, `EAN | 4006381333931`."""
+
+import re
+
+from catalog.gtin import valid_gtin
+from catalog.offer import Condition
+from parser.facts import Facts, fact
+from parser.heuristics.view import View
+from parser.values import clean_code, condition_from
+from parser.words import topics, whole_topics, words_of
+
+_LABEL_AND_REST = re.compile(
+    r"(?:^|[|(,;•] ?)([^\d:：#|(,;•]{2,35}(?:-?1[03])?)(?:[:：]|(?<=[ .])(?=\S*\d)|(?=#)|$)( ?#)?[:#\s]*"
+)
+_CODE = re.compile(r"[^\W_](?:[\w./+-]|(?<=\d) (?=\d{2,}\b)|(?<=^[A-Z]{2}) (?=\d))*")
+_FILLER = frozenset({":", "#", "-", "|", "：", ": #", ".", "\u200e", "\u200f"})
+_MARKED_FIELDS = ("sku", "brand")
+_LONGEST_PIECE = 120
+
+
+def labelled_values(view: View, reach: float, wanted: set[str]) -> Facts:
+    """Of each wanted field, the value nearest the heading."""
+    facts: Facts = {}
+    pieces = view.text.pieces
+    for position in view.nearest_first(reach):
+        piece = pieces[position]
+        if len(piece) > _LONGEST_PIECE or not topics("labels", piece):
+            continue
+        for found in _LABEL_AND_REST.finditer(piece):
+            field = _field_named(found[1] + (found[2] or ""))
+            if field not in wanted or field in facts:
+                continue
+            rest = piece[found.end() :] or _next_value(view, position)
+            if (value := _value(field, rest)) and _is_of_product(view, position, field):
+                facts[field] = fact(
+                    value, "page", view.text.box_at(position).path, f"{found[0]} {rest}", 0.75
+                )
+        if len(facts) == len(wanted):
+            break
+    return _marked_values(view, wanted) | facts
+
+
+def _field_named(label: str) -> str | None:
+    words = words_of(label)
+    plain = " ".join(word for word in words if "number" not in whole_topics("labels", word))
+    named = whole_topics("labels", label) or whole_topics("labels", plain)
+    is_numbered = len(plain.split()) < len(words)
+    if {"brand", "mpn"} <= named:
+        return "mpn" if is_numbered else "brand"
+    if is_numbered and (not plain and "id" in words or "numbered" in whole_topics("labels", plain)):
+        return "sku"
+    return next((field for field in ("gtin", "sku", "mpn", "brand", "condition") if field in named), None)
+
+
+def _next_value(view: View, position: int) -> str:
+    for at in range(position + 1, min(position + 4, len(view.text.pieces))):
+        if view.text.pieces[at].strip("\u200e\u200f ") not in _FILLER:
+            is_beside = view.text.shared_box(position, at).size <= 6 or view.text.box_at(position).tag == "dt"
+            return (
+                view.text.pieces[at].lstrip(":#\u200e ")
+                if is_beside or view.text.pieces[position].endswith(":")
+                else ""
+            )
+    return ""
+
+
+def _value(field: str, text: str) -> object:
+    if field == "brand":
+        return clean_code(text.partition("|")[0]) if len(text) <= 40 and not text.endswith(":") else None
+    if field == "condition":
+        return None if condition_from(text) is Condition.NEW or len(text) > 40 else condition_from(text)
+    found = _CODE.match(text)
+    code = found[0].rstrip("./-") if found else ""
+    if field == "gtin":
+        return valid_gtin(code)
+    is_code = any(map(str.isdigit, code)) or (code == text and code.isupper())
+    return clean_code(code) if is_code and 2 < len(code) <= 40 else None
+
+
+def _is_of_product(view: View, position: int, field: str) -> bool:
+    """Details often wait in a closed tab, so a hidden label counts too."""
+    box = view.text.box_at(position)
+    if view.placement.zones(box) - {"hidden"} or view.placement.card_round(box):
+        return False
+    return field != "brand" or not any(each.tag in ("a", "button", "label") for each in box.outwards(2))
+
+
+def _marked_values(view: View, wanted: set[str]) -> Facts:
+    """Values close to the heading whose element is named for them, such as `<span class="sku">`."""
+    facts: Facts = {}
+    fields = [field for field in _MARKED_FIELDS if field in wanted]
+    for position in view.nearest_first(20) if fields and view.heading else ():
+        piece = view.text.pieces[position]
+        for box in view.text.box_at(position).outwards(2):
+            for field in fields:
+                if (
+                    field in box.marks
+                    and box.size == 1
+                    and field not in facts
+                    and not topics("labels", piece)
+                ):
+                    value = _value(field, piece)
+                    if value == piece and view.is_own(position):
+                        facts[field] = fact(value, "page", box.path, piece, 0.6)
+    return facts

@@ -1,0 +1,154 @@
+"""The page's text as a row of pieces, with the elements round them.
+
+A piece is one text node. Its position in the row stands in for its place on the screen. Elements are looked
+at only when a reader asks for them, since most of a page's elements never matter.
+"""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from parser.words import name_topics
+
+_UNREAD_TAGS = frozenset(
+    {"script", "style", "option", "textarea", "title", "noscript", "iframe", "noframes", "desc"}
+)
+_NAMING_ATTRIBUTES = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-price-type")
+_TAG_MARKS = {
+    "del": "struck",
+    "s": "struck",
+    "strike": "struck",
+    "nav": "surroundings",
+    "footer": "surroundings",
+}
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_MOST_PIECES = 20_000
+_MOST_ANCESTORS = 60
+
+
+class Box:
+    """An element, which holds the pieces from `start` up to `end`."""
+
+    __slots__ = ("_marks", "end", "node", "parent", "start", "tag")
+
+    def __init__(self, node: LexborNode, parent: "Box | None", start: int, end: int) -> None:
+        self.node = node
+        self.tag = node.tag or ""
+        self.parent = parent
+        self.start = start
+        self.end = end
+        self._marks: frozenset[str] | None = None
+
+    @property
+    def marks(self) -> frozenset[str]:
+        """The topics of its class names and id, and `hidden` or `struck` where its tag or style says so."""
+        if self._marks is None:
+            self._marks = marks_of(self.node)
+        return self._marks
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+    @property
+    def path(self) -> str:
+        """A short CSS path to the element, for receipts."""
+        return " > ".join(step_to(box.node) for box in reversed(list(self.outwards(3))))
+
+    def holds(self, position: int) -> bool:
+        return self.start <= position < self.end
+
+    def outwards(self, most: int = _MOST_ANCESTORS) -> Iterator["Box"]:
+        """This element, then its ancestors."""
+        box: Box | None = self
+        while box is not None and most:
+            yield box
+            box, most = box.parent, most - 1
+
+
+def step_to(node: LexborNode) -> str:
+    classes = (node.attrs.get("class") or "").split()
+    return f"{node.tag}#{node.id}" if node.id else ".".join([node.tag or "", *classes[:1]])
+
+
+def marks_of(node: LexborNode) -> frozenset[str]:
+    attributes = node.attributes
+    marks: frozenset[str] = frozenset()
+    if attributes:
+        marks = name_topics(" ".join([name for key in _NAMING_ATTRIBUTES if (name := attributes.get(key))]))
+        if "hidden" in marks and ("shown" in marks or not _is_called_hidden(attributes.get("class") or "")):
+            marks -= {"hidden"}
+        style = attributes.get("style") or ""
+        if "hidden" in attributes or (style and _HIDING_STYLE.search(style)):
+            marks |= {"hidden"}
+        if "line-through" in style:
+            marks |= {"struck"}
+    by_tag = _TAG_MARKS.get(node.tag or "")
+    return marks | {by_tag} if by_tag else marks
+
+
+def _is_called_hidden(classes: str) -> bool:
+    """`is-hidden` hides; `hide-on-scroll` and `has-hidden-tabs` only speak of hiding."""
+    return any(name.lower().endswith(("hidden", "hide", "none", "invisible")) for name in classes.split())
+
+
+class PageText:
+    def __init__(self, root: LexborNode) -> None:
+        self.pieces: list[str] = []
+        self._nodes: list[LexborNode] = []
+        self._starts: dict[int, int] = {}
+        self._read(root)
+        self._root = Box(root, None, 0, len(self.pieces))
+        self._boxes = {root.mem_id: self._root}
+
+    def _read(self, root: LexborNode) -> None:
+        pieces, nodes, starts = self.pieces, self._nodes, self._starts
+        count, unread = 0, False
+        for node in root.traverse(include_text=True, skip_empty=True):
+            starts[node.mem_id] = count
+            tag = node.tag
+            if tag != "-text":
+                unread = tag in _UNREAD_TAGS and node.first_child is not None
+            elif unread:
+                unread = False
+            elif text := " ".join((node.text_content or "").split()):
+                pieces.append(text)
+                nodes.append(node)
+                count += 1
+                if count == _MOST_PIECES:
+                    return
+
+    def __contains__(self, node: LexborNode) -> bool:
+        return node.mem_id in self._starts
+
+    def position(self, node: LexborNode) -> int:
+        """Where the element's first piece is, or would be."""
+        return self._starts.get(node.mem_id, len(self.pieces))
+
+    def box_at(self, position: int) -> Box:
+        """The element that directly holds a piece."""
+        return self.box(self._nodes[position].parent)
+
+    def box(self, node: LexborNode | None) -> Box:
+        unknown = []
+        while node is not None and node.mem_id not in self._boxes:
+            unknown.append(node)
+            node = node.parent
+        if node is None:
+            return self._root
+        box = self._boxes[node.mem_id]
+        for node in reversed(unknown):
+            following = node.next
+            while following is not None and following.mem_id not in self._starts:
+                following = following.next
+            end = box.end if following is None else self._starts[following.mem_id]
+            box = self._boxes[node.mem_id] = Box(node, box, self.position(node), end)
+        return box
+
+    def shared_box(self, one: int, other: int) -> Box:
+        """The smallest element that holds both pieces."""
+        return next((box for box in self.box_at(one).outwards() if box.holds(other)), self._root)
+
+    def text(self, start: int, end: int) -> str:
+        return " ".join(self.pieces[start:end])

@@ -1,0 +1,53 @@
+"""Stock as the page words it."""
+
+from catalog.offer import Availability
+from parser.facts import Fact, fact
+from parser.heuristics.view import View
+from parser.values import availability_from
+from parser.words import opening_topics, topics, whole_topics
+
+_REACH = 80
+_LONGEST_NOTICE = 70
+_CHOICE_TAGS = frozenset({"label", "button", "a", "select"})
+
+
+def refusal(view: View) -> Fact | None:
+    """A buy button that says the product cannot be bought, where no other one sells it."""
+    if any(button.sells for button in view.buttons):
+        return None
+    for button in view.buttons:
+        if not button.says.can_be_bought and view.distance(button.box.start) < 2 * _REACH:
+            return fact(button.says, "page", button.box.path, button.label, 0.85)
+    return None
+
+
+def shown_stock(view: View) -> Fact | None:
+    """The notice nearest the heading. Beside a working buy button, `sold out` needs a label or a class."""
+    sells = any(button.sells for button in view.buttons)
+    for button in view.buttons:
+        if button.sells and button.says in (Availability.PREORDER, Availability.BACKORDER):
+            return fact(button.says, "page", button.box.path, button.label, 0.8)
+    pieces = view.text.pieces
+    for position in view.nearest_first(_REACH):
+        piece = pieces[position]
+        if len(piece) > _LONGEST_NOTICE or not topics("stock", piece):
+            continue
+        state = availability_from(piece)
+        box = view.text.box_at(position)
+        near = list(box.outwards(3))
+        if (
+            state is Availability.UNKNOWN
+            or not view.is_own(position)
+            or any(each.tag in _CHOICE_TAGS for each in near)
+        ):
+            continue
+        is_labelled = any("stock" in each.marks and each.size < 6 for each in near) or any(
+            "availability" in opening_topics("labels", each)
+            for each in pieces[max(0, position - 1) : position + 1]
+        )
+        is_plain = bool(whole_topics("stock", piece)) or (
+            len(piece.split()) <= 5 and "available" not in piece.lower()
+        )
+        if is_labelled or (is_plain and (state.can_be_bought or not sells)):
+            return fact(state, "page", box.path, piece, 0.75 if is_labelled else 0.6)
+    return None

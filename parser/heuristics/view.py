@@ -1,0 +1,104 @@
+"""One look at the page: the prices and buttons in a stretch round its heading, weighed."""
+
+from dataclasses import dataclass
+from math import exp
+
+from parser.heuristics.buy_buttons import BuyButton, find_buy_buttons
+from parser.heuristics.heading import Heading
+from parser.heuristics.page_locale import PageLocale
+from parser.heuristics.page_text import Box, PageText
+from parser.heuristics.placement import Placement
+from parser.heuristics.price_labels import label_price_tags
+from parser.heuristics.price_tags import PriceTag, find_price_tags
+from parser.heuristics.struck_styles import struck_elements
+from site_rules.document import Document
+
+# What each kind of price gains or loses as a candidate for the selling price.
+_WEIGHTS = {
+    "price": 1.5, "current": 1.0, "emphasised": 0.4, "gross": 0.7, "from": -0.3,
+    "struck": -8.0, "old": -5.0, "regular": -0.4, "outdone": -3.5, "range_end": -4.0,
+    "saving": -7.0, "shipping": -6.0, "threshold": -6.0, "instalment": -6.0, "fee": -5.0,
+    "member": -3.5, "used": -2.5, "bulk": -3.0, "unit": -2.5, "net": -2.8, "sentence": -2.5,
+    "hidden": -2.5, "surroundings": -4.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
+}  # fmt: skip
+_ELSEWHERE = frozenset({"surroundings", "neighbours", "reviews", "card"})
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    text: PageText
+    heading: Heading | None
+    placement: Placement
+    span: range
+    tags: list[PriceTag]
+    buttons: list[BuyButton]
+    cards: list[Box]
+    """The tiles of other products that show a price."""
+
+    @property
+    def own_tags(self) -> list[PriceTag]:
+        """The prices that may be what the page's own product costs."""
+        return [tag for tag in self.tags if not tag.kinds.keys() & _ELSEWHERE and "struck" not in tag.kinds]
+
+    def distance(self, position: int) -> float:
+        return self.heading.distance(position) if self.heading else position
+
+    def is_own(self, position: int) -> bool:
+        box = self.text.box_at(position)
+        return not self.placement.zones(box) and not self.placement.card_round(box)
+
+    def nearest_first(self, reach: float) -> list[int]:
+        """The positions of the pieces within reach of the heading."""
+        places = self.heading.places if self.heading else (0,)
+        near = {
+            at
+            for place in places
+            for at in range(
+                max(self.span.start, place - int(reach / 2.5)), min(self.span.stop, place + int(reach))
+            )
+        }
+        return sorted(near, key=self.distance)
+
+
+def look(
+    document: Document,
+    text: PageText,
+    heading: Heading | None,
+    placement: Placement,
+    locale: PageLocale,
+    span: range,
+) -> View:
+    tags = find_price_tags(text, span, locale)
+    struck = struck_elements(document) if len(tags) > 1 else set()
+    cards: dict[Box, None] = {}
+    for tag in tags:
+        tag.kinds |= dict.fromkeys(placement.zones(tag.box), 1.0)
+        if card := placement.card_round(tag.box):
+            tag.kinds["card"] = 1.0
+            if "surroundings" not in tag.kinds:
+                cards[card] = None
+        elif struck and any(box.node.mem_id in struck for box in tag.box.outwards(3)):
+            tag.kinds["struck"] = 1.0
+    label_price_tags([tag for tag in tags if "card" not in tag.kinds], text)
+    buttons = find_buy_buttons(document.root, text, span, placement)
+    for tag in tags:
+        tag.score = _nearness(tag, text, heading, buttons) + _looks(tag)
+    return View(text, heading, placement, span, tags, buttons, list(cards))
+
+
+def _nearness(tag: PriceTag, text: PageText, heading: Heading | None, buttons: list[BuyButton]) -> float:
+    score = 1.0
+    if heading:
+        shared = min(text.shared_box(tag.start, place).size for place in heading.places)
+        score = 3.0 * exp(-heading.distance(tag.start) / 30) + 1.0 * exp(-shared / 150)
+    gaps = [
+        button.box.start - tag.end if button.box.start >= tag.end else 2 * (tag.start - button.box.start)
+        for button in buttons
+    ]
+    return score + (2.0 * exp(-abs(min(gaps)) / 25) if gaps else 0.0)
+
+
+def _looks(tag: PriceTag) -> float:
+    score = sum(_WEIGHTS[kind] * sureness for kind, sureness in tag.kinds.items())
+    stands_alone = len(tag.before) + len(tag.after) < 3
+    return score + 0.8 * stands_alone - 1.0 * (tag.sign is None)

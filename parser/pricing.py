@@ -1,0 +1,113 @@
+"""Settling the offers' prices between what the markup states and what the page shows."""
+
+from decimal import Decimal
+
+from catalog.currency_signs import meanings
+from catalog.offer import Availability
+from parser.facts import Fact, Facts, only, value_of, without
+from parser.heuristics.page_locale import PageLocale
+from parser.heuristics.price_choice import SURE, best_tag, same_amount, shown_price
+from parser.heuristics.price_labels import is_with_tax
+from parser.heuristics.price_tags import PriceTag
+from parser.heuristics.view import View
+from parser.variants import selected_by
+
+_CENT = Decimal("0.01")
+_AGREED = 0.98
+# What a source adds to the score of a shown price that it agrees with.
+_STATED, _WITNESS, _MOST_SUPPORT = 2.6, 1.2, 3.5
+
+
+def support_for(offers: list[Facts], witnesses: list[Facts]) -> dict[Decimal, float]:
+    support = {offer["price"].value: _STATED for offer in offers if "price" in offer}
+    for witness in witnesses:
+        if amount := value_of(witness, "price"):
+            weight = _STATED if witness["price"].receipt.source == "platform-rule" else _WITNESS
+            support[amount] = min(_MOST_SUPPORT, support.get(amount, 0.0) + weight)
+    return support
+
+
+def settled(
+    offers: list[Facts], witnesses: list[Facts], view: View, locale: PageLocale, url: str | None
+) -> list[Facts]:
+    """The offers with their true prices, the one that the URL selects or the page shows first.
+
+    `witnesses` are weaker sources for the price of the offer that is shown, the best first.
+    """
+    priced = [offer for offer in offers if "price" in offer]
+    if not priced:
+        stated = next(
+            (only(each, "price", "old_price", "currency") for each in witnesses if "price" in each), {}
+        )
+        priced = [stated | (offers[0] if offers else {})]
+    selected = selected_by(url, priced)
+    best = best_tag(view, support_for(offers, witnesses))
+    if best is None:
+        return _first(selected or _buyable(priced), priced)
+    tag, score = best
+    shown = shown_price(tag, score, view, locale)
+    agreeing = [
+        offer for offer in priced if "price" in offer and same_amount(offer["price"].value, tag.amount)
+    ]
+    if agreeing:
+        confirmed = {id(offer): _confirmed(offer, shown, tag, len(priced)) for offer in agreeing}
+        first = selected or _buyable(agreeing)
+        return [confirmed.get(id(offer), offer) for offer in _first(first, priced)]
+    ordered = _first(selected or _buyable(priced), priced)
+    if "price" in ordered[0] and not _overrules(tag, ordered[0]["price"].value, view):
+        return ordered
+    return _corrected(ordered, shown, view)
+
+
+def _first(first: Facts, offers: list[Facts]) -> list[Facts]:
+    return [first, *(offer for offer in offers if offer is not first)]
+
+
+def _buyable(offers: list[Facts]) -> Facts:
+    """Shops open a page on its first variant that can be bought."""
+    stock = [value_of(offer, "availability") or Availability.UNKNOWN for offer in offers]
+    return next((offer for offer, state in zip(offers, stock, strict=True) if state.can_be_bought), offers[0])
+
+
+def _confirmed(offer: Facts, shown: Facts, tag: PriceTag, siblings: int) -> Facts:
+    receipt = offer["price"].receipt._replace(confidence=_AGREED)
+    # Among variants, `from` speaks of the product, while each variant's price is exact.
+    extras = shown if siblings == 1 else without(shown, "is_from_price")
+    offer = extras | offer | {"price": Fact(tag.amount, receipt)}
+    if tag.sign and value_of(offer, "currency") not in meanings(tag.sign):
+        offer |= only(shown, "currency")
+    return offer
+
+
+def _overrules(tag: PriceTag, stated: Decimal, view: View) -> bool:
+    """The page is believed when it is clear, or when it shows the stated amount as an old or net price."""
+    if tag.sign is None or tag.kinds.keys() & {"hidden", "net", "unit", "member", "used"}:
+        return False
+    is_exposed = any(
+        same_amount(other.amount, stated) and abs(other.start - tag.start) < 12 and other.score < tag.score
+        for other in view.tags
+    )
+    return is_exposed or tag.score >= SURE or ("gross" in tag.kinds and is_with_tax(tag.amount, stated))
+
+
+def _corrected(offers: list[Facts], shown: Facts, view: View) -> list[Facts]:
+    """Puts the shown price in place of the stated one, for each variant that it can be worked out for."""
+    stale = ("price", "old_price", "is_from_price")
+    if len(offers) == 1:
+        is_converted = value_of(shown, "currency") != value_of(offers[0], "currency")
+        return [without(offers[0], *stale, *(("shipping",) if is_converted else ())) | shown]
+    amount, stated = shown["price"].value, offers[0]["price"].value
+    if len({offer["price"].value for offer in offers}) == 1:
+        return [without(offer, *stale) | without(shown, "is_from_price") for offer in offers]
+    if is_with_tax(amount, stated) and any("gross" in tag.kinds for tag in view.own_tags):
+        rate = (amount / stated * 200).quantize(Decimal(1)) / 200
+        taxed = [
+            Fact((offer["price"].value * rate).quantize(_CENT), shown["price"].receipt) for offer in offers
+        ]
+        taxed[0] = shown["price"]
+        return [without(offer, *stale) | {"price": price} for offer, price in zip(offers, taxed, strict=True)]
+    if value_of(shown, "old_price") == stated:
+        return [
+            without(offer, *stale) | shown if offer["price"].value == stated else offer for offer in offers
+        ]
+    return offers

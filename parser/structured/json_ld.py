@@ -1,0 +1,70 @@
+"""The items of a page's JSON-LD blocks."""
+
+from collections.abc import Iterator
+from html import unescape
+from typing import Any
+
+from parser.structured.json_text import json_values
+from parser.structured.things import Thing
+from site_rules.document import Document
+
+_MOST_BLOCKS = 300
+_MOST_OBJECTS = 5000
+_MOST_BYTES = 3_000_000
+
+
+def json_ld_things(document: Document) -> list[Thing]:
+    """The top-level items and those of each `@graph`, with references between blocks resolved."""
+    roots: list[Any] = []
+    with_ids: list[Any] = []
+    room = _MOST_BYTES
+    for script in document.tree.css('script[type*="ld+json" i]')[:_MOST_BLOCKS]:
+        text = script.text()
+        if len(text) > room:
+            continue
+        values = json_values(unescape(text) if "&quot;@" in text else text)
+        # A block that needed repair costs far more than its length, so every block is charged alike.
+        room -= min(len(text) * 10, _MOST_BYTES // 3)
+        roots += values
+        if '"@id"' in text:
+            with_ids += values
+    by_id = _index(with_ids)
+    things = [Thing.of(raw, "json-ld", "", by_id) for raw in _top_level(roots)]
+    for thing in things:
+        thing.path = (thing.text("@type") or "Thing").rpartition("/")[2]
+    return things
+
+
+def _top_level(roots: list[Any]) -> Iterator[dict[str, Any]]:
+    waiting = roots[::-1]
+    for _ in range(_MOST_OBJECTS):
+        if not waiting:
+            return
+        value = waiting.pop()
+        if isinstance(value, list):
+            waiting += reversed(value)
+        elif isinstance(value, dict):
+            yield value
+            if "@graph" in value:
+                waiting.append(value["@graph"])
+
+
+def _index(roots: list[Any]) -> dict[str, dict[str, Any]]:
+    """Each `@id` with all that is said about it; review widgets often add to a product in their own block."""
+    by_id: dict[str, dict[str, Any]] = {}
+    values = list(roots)
+    for place, value in enumerate(values):
+        if place > _MOST_OBJECTS:
+            break
+        if isinstance(value, dict):
+            reference = value.get("@id")
+            if reference and isinstance(reference, str) and len(value) > 1:
+                known = by_id.get(reference)
+                if known is None:
+                    by_id[reference] = value
+                elif value.get("@type", known.get("@type")) == known.get("@type", value.get("@type")):
+                    by_id[reference] = value | known
+            value = value.values()
+        if value is not None:
+            values += [each for each in value if isinstance(each, dict | list)]
+    return by_id

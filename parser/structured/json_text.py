@@ -1,0 +1,90 @@
+"""JSON as shops really write it, and the object literals of their scripts."""
+
+import json
+import re
+from typing import Any
+
+from catalog import limits
+
+# Numbers stay text, since a float would spoil a price and an int a barcode's leading zero.
+_DECODER = json.JSONDecoder(strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+_OPENING = re.compile(r"\{|\[(?=\s*[{\[\"])")
+_TOKEN = re.compile(
+    r"""(?: \s+ | //[^\n]* | /\*.*?(?:\*/|\Z) )*+
+    (?: (?P<mark> [{}\[\]:,] )
+      | " (?P<double> (?: [^"\\] | \\. | "(?! \s* (?: [,:}\]"] | /[/*] | \Z ) ) )*+ ) "?
+      | ' (?P<single> (?: [^'\\] | \\. )*+ ) '?
+      | (?P<bare> [^\s{}\[\]:,"']+ ) )""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
+_NUMBER = re.compile(r"-?\d*\.?\d+")
+_CONSTANTS = {"true": True, "!0": True, "false": False, "!1": False}
+_MOST_VALUES = 100
+# Repair runs in Python, a token at a time, so it gives up on text that the strict reader would manage.
+_LONGEST_REPAIR = 100_000
+
+
+def json_values(text: str) -> list[Any]:
+    """The objects and arrays in a block, whatever wrappers, comments or semicolons stand between them."""
+    values: list[Any] = []
+    at = 0
+    while len(values) < _MOST_VALUES and at < _LONGEST_REPAIR and (opening := _OPENING.search(text, at)):
+        value, at = value_at(text, opening.start())
+        values.append(value)
+    return values
+
+
+def value_at(text: str, start: int, names: dict[str, Any] | None = None) -> tuple[Any, int]:
+    """The object or array that opens at `start`, and where it ends. `names` gives variables their values."""
+    try:
+        return _DECODER.raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return _repaired(text, start, names or {})
+
+
+def unescaped(text: str) -> str:
+    """The value of a string literal's inside."""
+    if "\\" not in text:
+        return text
+    return _ESCAPE.sub(_character, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _character(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else " " if code in "nrtbf" else code
+
+
+def _repaired(text: str, start: int, names: dict[str, Any]) -> tuple[Any, int]:
+    """Reads past missing and spare commas, bare keys, single quotes, stray quotes and a cut-off end."""
+    top: list[Any] = []
+    opened: list[Any] = [top]
+    key: str | None = None
+    at = start
+    while (token := _TOKEN.match(text, at, start + _LONGEST_REPAIR)) and len(opened) <= limits.JSON_NESTING:
+        at, mark, inner = token.end(), token["mark"], opened[-1]
+        if mark in ("}", "]", ","):
+            key = None
+            if mark != ",":
+                opened.pop()
+            if len(opened) == 1:
+                break
+        elif mark is None and key is None and isinstance(inner, dict):
+            key = token["bare"] or _scalar(token, names)
+        elif mark != ":":
+            value = _scalar(token, names) if mark is None else {} if mark == "{" else []
+            if isinstance(inner, list):
+                inner.append(value)
+            elif key is not None:
+                inner[key] = value
+            key = None
+            if mark:
+                opened.append(value)
+    return (top[0] if top else None), max(at, start + 1)
+
+
+def _scalar(token: re.Match[str], names: dict[str, Any]) -> Any:
+    bare = token["bare"]
+    if bare is None:
+        return unescaped(token["double"] or token["single"] or "")
+    return bare if _NUMBER.fullmatch(bare) else _CONSTANTS.get(bare, names.get(bare))

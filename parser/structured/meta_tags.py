@@ -1,0 +1,83 @@
+"""The page's title, canonical link and meta tags, OpenGraph among them."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from catalog import limits
+from catalog.gtin import valid_gtin
+from catalog.offer import Availability
+from parser.facts import Fact, Facts, fact
+from parser.structured.schema_prices import stated_amount, stated_currency
+from parser.values import availability_from, clean_code, clean_text, condition_from, plain_text
+from site_rules.document import Document
+
+_CONFIDENCE = 0.75
+_MOST_TAGS = 500
+
+_FIELDS: dict[str, tuple[tuple[str, ...], Callable[[str], object]]] = {
+    "price": (("product:sale_price:amount", "product:price:amount", "og:price:amount", "og:product:price:amount", "product:price", "og:price"), stated_amount),
+    "old_price": (("product:original_price:amount", "og:price:standard_amount", "product:price:standard_amount", "product:price:amount"), stated_amount),
+    "currency": (("product:price:currency", "og:price:currency", "product:sale_price:currency", "og:product:price:currency"), stated_currency),
+    "availability": (("product:availability", "og:availability"), availability_from),
+    "condition": (("product:condition", "og:condition"), condition_from),
+    "brand": (("product:brand", "og:brand"), clean_code),
+    "sku": (("product:sku", "product:retailer_part_no"), clean_code),
+    "product_id": (("product:retailer_item_id",), clean_code),
+    "mpn": (("product:mfr_part_no",), clean_code),
+    "gtin": (("product:ean", "product:upc", "product:gtin", "product:isbn", "og:upc", "og:ean", "book:isbn"), valid_gtin),
+    "image_url": (("og:image:secure_url", "og:image", "og:image:url", "twitter:image"), str.strip),
+    "description": (("og:description", "description"), lambda text: plain_text(text, limits.DESCRIPTION_LENGTH)),
+}  # fmt: skip
+
+
+class MetaTags:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._contents: dict[str, str] = {}
+        for node in document.tree.tags("meta")[:_MOST_TAGS]:
+            attributes = node.attributes
+            name = attributes.get("property") or attributes.get("name") or attributes.get("http-equiv")
+            if name and (content := attributes.get("content")):
+                self._contents.setdefault(name.strip().lower(), content)
+
+    def get(self, name: str) -> str:
+        return clean_text(self._contents.get(name), limits.TITLE_LENGTH) or ""
+
+    @cached_property
+    def page_title(self) -> str:
+        node = self._document.tree.css_first("title")
+        if node is None or (node.parent and node.parent.tag == "svg"):
+            return ""
+        return clean_text(node.text(), limits.TITLE_LENGTH) or ""
+
+    @cached_property
+    def address(self) -> str | None:
+        """Where the page lives: the URL it was fetched from, else the one that it gives for itself."""
+        if self._document.url:
+            return self._document.url
+        link = self._document.tree.css_first('link[rel="canonical" i]')
+        stated = link.attributes.get("href") if link else None
+        return self._document.absolute(stated) or self._document.absolute(self._contents.get("og:url"))
+
+    @property
+    def type(self) -> str:
+        """The OpenGraph type without its namespace, such as `product` or `article`."""
+        return self.get("og:type").lower().rpartition(":")[2]
+
+    @cached_property
+    def facts(self) -> Facts:
+        facts: Facts = {}
+        for field, (names, read) in _FIELDS.items():
+            for name in names:
+                text = self._contents.get(name)
+                if text and (value := read(text)) and value is not Availability.UNKNOWN:
+                    facts[field] = _stated(value, name, text)
+                    break
+        name = "product:shipping_cost:amount"
+        if (cost := stated_amount(self._contents.get(name))) is not None:
+            facts["shipping"] = _stated(cost, name, self._contents[name])
+        return facts
+
+
+def _stated(value: object, name: str, text: str) -> Fact:
+    return fact(value, "opengraph" if ":" in name else "page", f"meta {name}", text, _CONFIDENCE)

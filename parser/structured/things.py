@@ -1,0 +1,68 @@
+"""One way to read a schema.org item, whether JSON-LD, microdata or RDFa gave it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+_MOST_VALUES = 2000
+
+
+class DisplayText(str):
+    """A value taken from an element's text, and so written for people in the page's locale."""
+
+
+def short_name(name: str) -> str:
+    """`http://schema.org/Price` and `schema:price` both give `price`."""
+    return name.rstrip("/").rpartition("/")[2].rpartition(":")[2].rpartition("#")[2].strip().lower()
+
+
+@dataclass(slots=True)
+class Thing:
+    """An item. Property names and types are compared in lower case, without their vocabulary."""
+
+    properties: dict[str, Any]
+    source: str
+    path: str
+    by_id: dict[str, dict[str, Any]]
+    """The page's items by `@id`, to follow references."""
+
+    @classmethod
+    def of(cls, raw: dict[str, Any], source: str, path: str, by_id: dict[str, dict[str, Any]]) -> "Thing":
+        reference = raw.get("@id")
+        if isinstance(reference, str) and by_id.get(reference, raw) is not raw:
+            raw = by_id[reference] | raw
+        properties = {(key.lower() if key.isalnum() else short_name(key)): raw[key] for key in raw}
+        return cls(properties, source, path, by_id)
+
+    @property
+    def types(self) -> set[str]:
+        return {short_name(name) for name in self.values("@type") if isinstance(name, str)}
+
+    def values(self, name: str) -> list[Any]:
+        value = self.properties.get(name)
+        if value is None:
+            return []
+        if not isinstance(value, list):
+            return [value]
+        # Some plug-ins wrap a list in another one.
+        return value[0][:_MOST_VALUES] if value and isinstance(value[0], list) else value[:_MOST_VALUES]
+
+    def things(self, name: str) -> Iterator["Thing"]:
+        values = self.values(name)
+        if len(values) == 1 and isinstance(values[0], dict) and "0" in values[0]:
+            values = list(values[0].values())[:_MOST_VALUES]  # PHP writes a list with gaps as an object
+        for place, value in enumerate(values):
+            raw = self.by_id.get(value) if isinstance(value, str) else value
+            if isinstance(raw, dict):
+                step = f"{name}[{place}]" if len(values) > 1 else name
+                yield Thing.of(raw, self.source, f"{self.path}.{step}", self.by_id)
+
+    def text(self, name: str, inner: tuple[str, ...] = ("name", "@value")) -> str | None:
+        """The first value as text. Of an item, one of its `inner` properties stands for it."""
+        for value in self.values(name):
+            if isinstance(value, dict):
+                item = Thing.of(value, self.source, self.path, self.by_id)
+                value = next((each for key in inner for each in item.values(key)), None)
+            if isinstance(value, str) and value.strip():
+                return value
+        return None
