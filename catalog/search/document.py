@@ -1,0 +1,161 @@
+"""A product as the text that the engines index and the ranker reads.
+
+    ` t_sony | t_wh t_wh1000 | t_headphon ; t_bag # t_other # d_category # d_description # h_headphon s_3 `
+
+Sections are the title, other names, the category, the description, and marks. In the title `|` parts words
+and `;` stands where "for …" or "with …" begins. The engines ignore these signs.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from catalog.db.columns import digest_of
+from catalog.gtin import gtin_key
+from catalog.search.analyzer import LONGEST_TERM, Analyzer, Kind, Word, encoded, joined_code
+from catalog.search.language import fold
+from catalog.search.phrases import shape_of
+
+# Prefixes also keep tokens clear of InnoDB's minimum length and stop words.
+TITLE = "t_"
+PART = "p_"
+DETAIL = "d_"
+HEAD = "h_"
+
+SECTION = "#"
+NEXT_WORD = "|"
+ASIDE = ";"
+ACCESSORY = "!"
+PURPOSE = "?"
+
+_TITLE_WORDS = 60
+_OTHER_TOKENS = 120
+_DETAIL_TOKENS = 400
+_ID_BITS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class ProductText:
+    title: str
+    brand: str = ""
+    other_titles: Sequence[str] = ()
+    codes: Sequence[str] = ()
+    gtins: Sequence[str] = ()
+    category: str = ""
+    description: str = ""
+    marks: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    tokens: str
+    words: str
+    """The title's and brand's words as written, for spelling and suggestions."""
+    is_accessory: bool
+    title_length: int
+
+
+def brand_token(brand: str) -> str:
+    return "b_" + digest_of(brand_key(brand))[:12]
+
+
+def brand_key(brand: str) -> str:
+    return " ".join(fold(brand).split())
+
+
+def shop_token(shop_id: int) -> str:
+    return f"s_{shop_id}"
+
+
+def category_token(category_id: int) -> str:
+    return f"c_{category_id}"
+
+
+def tokens_in(text: str) -> set[str]:
+    return set(text.split()) - {SECTION, NEXT_WORD, ASIDE, ACCESSORY, PURPOSE}
+
+
+def position_of(product_id: int, document: Document, in_stock: bool, shop_count: int) -> int:
+    """The product's place in the stored order, likeliest to be wanted first.
+
+    The steps are coarse because moving a product rewrites its tokens.
+    """
+    rarity = 7 - min(7, shop_count.bit_length())
+    wordiness = min(3, document.title_length // 4)
+    grade = (not in_stock) << 6 | rarity << 3 | document.is_accessory << 2 | wordiness
+    return grade << _ID_BITS | product_id
+
+
+def product_at(position: int) -> int:
+    return position & ((1 << _ID_BITS) - 1)
+
+
+def build_document(text: ProductText, analyzer: Analyzer) -> Document:
+    words = analyzer.words(text.title)[:_TITLE_WORDS]
+    shape = shape_of(words, analyzer.language)
+    places = _title_places(words, analyzer)
+    main, aside = (
+        f" {NEXT_WORD} ".join(filter(None, half))
+        for half in (places[: shape.main_length], places[shape.main_length :])
+    )
+    title = f"{main} {ASIDE} {aside}"
+    seen = set(title.split())
+    others = _unseen(_other_names(text, analyzer), seen)[:_OTHER_TOKENS]
+    # The category keeps words that the title has too: they show that the product is of that kind.
+    category = list(dict.fromkeys(DETAIL + term for term in analyzer.terms(text.category)))
+    details = [
+        DETAIL + term for term in _detail_terms(text.description, analyzer) if TITLE + term not in seen
+    ]
+    marks = [HEAD + head for head in shape.heads] + list(text.marks)
+    marks += [ACCESSORY] * shape.is_accessory + [PURPOSE] * shape.has_purpose
+    sections = [title, *map(" ".join, (others, category, details[:_DETAIL_TOKENS], marks))]
+    return Document(
+        tokens=" " + f" {SECTION} ".join(sections) + " ",
+        words=_written_words(f"{text.title} {text.brand}"),
+        is_accessory=shape.is_accessory,
+        title_length=title.count(NEXT_WORD) + 1,
+    )
+
+
+def _title_places(words: Sequence[Word], analyzer: Analyzer) -> list[str]:
+    """For each word, the tokens that stand in its place."""
+    stop_words = analyzer.language.stop_words
+    places = []
+    for word, following in zip(words, [*words[1:], None], strict=False):
+        tokens = TITLE + word.term if word.term else ""
+        if word.parts:
+            tokens += "".join(f" {PART}{part}" for part in word.parts)
+        if following and word.text not in stop_words and (code := joined_code(word, following)):
+            tokens += f" {PART}{code}"
+        places.append(tokens)
+    return places
+
+
+def _other_names(text: ProductText, analyzer: Analyzer) -> Iterable[str]:
+    yield from (TITLE + term for term in analyzer.terms(text.brand))
+    yield from (TITLE + gtin_key(gtin) for gtin in text.gtins)
+    for code in text.codes:
+        if compact := "".join(filter(str.isalnum, fold(code))):
+            yield TITLE + encoded(compact)
+    for title in text.other_titles:
+        yield from " ".join(_title_places(analyzer.words(title)[:_TITLE_WORDS], analyzer)).split()
+
+
+def _unseen(tokens: Iterable[str], seen: set[str]) -> list[str]:
+    return [token for token in dict.fromkeys(tokens) if token not in seen]
+
+
+def _detail_terms(description: str, analyzer: Analyzer) -> Iterable[str]:
+    stop_words = analyzer.language.stop_words
+    terms = {}
+    for word in analyzer.words(description):
+        if word.term and word.text not in stop_words:
+            terms[word.term] = True
+            if word.kind is Kind.BIGRAM:
+                terms.update(dict.fromkeys(word.parts, True))
+    return terms
+
+
+def _written_words(text: str) -> str:
+    chunks = re.findall(r"\w+", text.lower())
+    return " ".join(dict.fromkeys(c for c in chunks if 1 < len(c) <= LONGEST_TERM and c.isalpha()))

@@ -1,0 +1,149 @@
+"""Counts of the matches by brand, shop, category, stock and condition."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from catalog.categories.tree import Tree
+from catalog.db.tables.shops import shop
+from catalog.money import PLACES, amount_text
+from catalog.search.document import brand_key
+from catalog.search.entries import UNKNOWN, condition_bits
+from catalog.search.query import CONDITIONS, Filters
+
+COUNTED = 1000
+"""How many matches are counted. Past that, every count means "at least"."""
+
+SAMPLE_COLUMNS = "e.position, e.brand, e.shop_ids, e.category_id, e.in_stock, e.conditions, e.by_price"
+
+_SHOWN_VALUES = 30
+# A facet is counted without its own filter, so that its other values can still be picked.
+_UNSET: dict[str, dict[str, Any]] = {
+    "brand": {"brands": ()},
+    "shop": {"shops": ()},
+    "category": {},
+    "condition": {"conditions": ()},
+    "in_stock": {},
+}
+
+
+class Sample(NamedTuple):
+    """The first matches in the stored order, column by column."""
+
+    is_all: bool
+    positions: Sequence[int] = ()
+    brands: Sequence[str | None] = ()
+    shop_ids: Sequence[str] = ()
+    category_ids: Sequence[int | None] = ()
+    in_stock: Sequence[bool] = ()
+    conditions: Sequence[int] = ()
+    prices: Sequence[int] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class FacetValue:
+    value: str
+    """As the filter's URL argument takes it."""
+    label: str
+    count: int
+    selected: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Facets:
+    brand: list[FacetValue]
+    shop: list[FacetValue]
+    category: list[FacetValue]
+    condition: list[FacetValue]
+    in_stock: list[FacetValue]
+    min_price: Decimal | None
+    max_price: Decimal | None
+    partial: frozenset[str]
+    """The facets that were counted over the first matches only."""
+
+    def as_json(self, currency: str) -> dict[str, Any]:
+        lowest, highest = (amount_text(price, currency) for price in (self.min_price, self.max_price))
+        return {name: [asdict(value) for value in getattr(self, name)] for name in _UNSET} | {
+            "price": {"min": lowest, "max": highest, "currency": currency},
+            "partial": sorted(self.partial),
+        }
+
+
+def count_facets(
+    db: Connection, filters: Filters, sample_for: Callable[[Filters], Sample], tree: Tree
+) -> Facets:
+    own = sample_for(filters)
+    wider = {name: sample_for(replace(filters, **unset)) for name, unset in _UNSET.items()}
+    partial = {name for name, sample in wider.items() if not sample.is_all}
+    prices = [price for price in own.prices if price != UNKNOWN]
+    in_stock = sum(own.in_stock)
+    return Facets(
+        brand=_brands(own, wider["brand"], filters.brands),
+        shop=_shops(db, own, wider["shop"], filters.shops),
+        category=_categories(own, tree, filters.category),
+        condition=_conditions(own, wider["condition"], filters.conditions),
+        in_stock=[FacetValue("1", "in_stock", in_stock, filters.in_stock)]
+        if in_stock or filters.in_stock
+        else [],
+        min_price=Decimal(min(prices)).scaleb(-PLACES) if prices else None,
+        max_price=Decimal(max(prices)).scaleb(-PLACES) if prices else None,
+        partial=frozenset(partial if own.is_all else {*partial, "price"}),
+    )
+
+
+def _commonest(counts: Mapping[str, int], selected: Sequence[str]) -> list[str]:
+    values = sorted({*counts, *selected}, key=lambda value: (-counts.get(value, 0), value))
+    return [value for place, value in enumerate(values) if place < _SHOWN_VALUES or value in selected]
+
+
+def _brands(own: Sample, wider: Sample, selected: Sequence[str]) -> list[FacetValue]:
+    labels = {brand_key(brand): brand for brand in selected}
+    chosen = list(labels)
+    counts: Counter[str] = Counter()
+    # A chosen brand may be missing from a partial count of all brands, so the larger count stands.
+    for spelling, count in (Counter(wider.brands) | Counter(own.brands)).most_common():
+        if spelling:
+            key = brand_key(spelling)
+            if key not in counts:
+                labels[key] = spelling
+            counts[key] += count
+    return [
+        FacetValue(labels[key], labels[key], counts[key], key in chosen) for key in _commonest(counts, chosen)
+    ]
+
+
+def _shops(db: Connection, own: Sample, wider: Sample, selected: Sequence[str]) -> list[FacetValue]:
+    counts = Counter(" ".join(wider.shop_ids).split())
+    if selected:
+        counts |= Counter(" ".join(own.shop_ids).split())
+    shown = _commonest(counts, selected)
+    rows = db.execute(select(shop.c.id, shop.c.name).where(shop.c.id.in_(map(int, shown))))
+    names = {str(shop_id): name for shop_id, name in rows}
+    return [FacetValue(key, names[key], counts[key], key in selected) for key in shown if key in names]
+
+
+def _categories(own: Sample, tree: Tree, selected: int | None) -> list[FacetValue]:
+    counts: Counter[int] = Counter()
+    for category_id, count in Counter(own.category_ids).items():
+        for node in tree.path(category_id):
+            counts[node.id] += count
+    children = sorted(
+        (node for node in tree.children(selected) if counts[node.id]), key=lambda n: -counts[n.id]
+    )
+    nodes = [*tree.path(selected)[-1:], *children]
+    return [FacetValue(str(node.id), node.name, counts[node.id], node.id == selected) for node in nodes]
+
+
+def _conditions(own: Sample, wider: Sample, selected: Sequence[str]) -> list[FacetValue]:
+    by_bits = Counter(wider.conditions) | Counter(own.conditions)
+    counts = {
+        name: sum(count for bits, count in by_bits.items() if bits & condition_bits([name]))
+        for name in CONDITIONS
+    }
+    return [
+        FacetValue(name, name, n, name in selected) for name, n in counts.items() if n or name in selected
+    ]

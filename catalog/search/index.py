@@ -1,0 +1,52 @@
+"""Keeps the index in step with the products, writing only what has changed."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, select
+
+from catalog.db.statements import chunks, is_sqlite, lock
+from catalog.db.tables.search import search_entry, search_text
+from catalog.search.entries import Entry, Text, read_entries
+from catalog.search.state import IndexState, save_state, stored_state
+from catalog.search.vocabulary import count_changes
+from catalog.settings import Settings
+
+LOCK = "search"
+
+
+def index_products(db: Connection, product_ids: Iterable[int], settings: Settings) -> None:
+    """Call it after `refresh_products`. Products that are not listed leave the index."""
+    lock(db, LOCK)
+    state = stored_state(db)
+    if state is None:
+        state = IndexState(settings.language)
+        save_state(db, state)
+    for chunk in chunks(product_ids, 2000):
+        rows = read_entries(db, chunk, state.language)
+        stored = db.execute(select(search_entry).where(search_entry.c.product_id.in_(chunk)))
+        old_entries = {Entry(*row) for row in stored}
+        positions = [entry.position for entry in old_entries]
+        stored = db.execute(select(search_text).where(search_text.c.position.in_(positions)))
+        old_texts = {Text(*row) for row in stored}
+        entries, texts = {entry for entry, _ in rows}, {text for _, text in rows}
+        _replace(db, search_entry, sorted(old_entries - entries), sorted(entries - old_entries))
+        _replace_texts(db, sorted(old_texts - texts), sorted(texts - old_texts))
+
+
+def _replace_texts(db: Connection, old: Sequence[Text], new: Sequence[Text]) -> None:
+    _replace(db, search_text, old, new)
+    if is_sqlite(db):
+        # The FTS5 table keeps no text of its own, so it must be told what it is forgetting.
+        forget = "INSERT INTO search_fts (search_fts, rowid, tokens) VALUES ('delete', ?, ?)"
+        for statement, texts in (forget, old), ("INSERT INTO search_fts (rowid, tokens) VALUES (?, ?)", new):
+            if texts:
+                db.exec_driver_sql(statement, [(text.position, text.tokens) for text in texts])
+    count_changes(db, old, new)
+
+
+def _replace(db: Connection, table: Table, old: Sequence[Entry | Text], new: Sequence[Any]) -> None:
+    if old:
+        db.execute(delete(table).where(table.c.position.in_([row.position for row in old])))
+    if new:
+        db.execute(table.insert(), [row._asdict() for row in new])

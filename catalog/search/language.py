@@ -1,0 +1,105 @@
+"""What search knows of a language: its stemmer and the word lists in languages/."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+from anyascii import anyascii
+
+_SNOWBALL = {
+    "ar": "arabic", "bs": "serbian", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german",
+    "el": "greek", "en": "english", "es": "spanish", "et": "estonian", "eu": "basque", "fa": "persian",
+    "fi": "finnish", "fr": "french", "ga": "irish", "hi": "hindi", "hr": "serbian", "hu": "hungarian",
+    "hy": "armenian", "id": "indonesian", "it": "italian", "lt": "lithuanian", "nb": "norwegian",
+    "ne": "nepali", "nl": "dutch", "nn": "norwegian", "no": "norwegian", "pl": "polish", "pt": "portuguese",
+    "ro": "romanian", "ru": "russian", "sr": "serbian", "sv": "swedish", "ta": "tamil", "tr": "turkish",
+    "uk": "ukrainian",
+}  # fmt: skip
+_SHORTEST_STEM = 3
+_SIGNS = {"″": '"', "”": '"', "“": '"', "′": "'", "’": "'", "‘": "'", "´": "'", "×": "x", "–": "-", "—": "-",
+          "‐": "-", "‑": "-", "⁄": "/", "™": " ", "®": " ", "©": " ", "ς": "σ", "й": "й"}  # fmt: skip
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\ufe00-\ufe0f]")
+
+
+@lru_cache(maxsize=20_000)
+def _fold_character(character: str) -> str:
+    if character in _SIGNS:
+        return _SIGNS[character]
+    if unicodedata.category(character) == "Cf":
+        return ""
+    plain = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", character)).casefold()
+    if "⁄" in plain:
+        return " " + plain.replace("⁄", "/")
+    if character.isdecimal():
+        return str(int(character))
+    if unicodedata.name(character, "").startswith("LATIN"):
+        return anyascii(plain).lower()
+    return unicodedata.normalize("NFC", plain)
+
+
+def fold(text: str) -> str:
+    """Lower case, without accents and typographic variants."""
+    if text.isascii():
+        return text.lower()
+    lowered = unicodedata.normalize("NFC", text).lower()
+    return unicodedata.normalize("NFC", "".join(map(_fold_character, lowered)))
+
+
+def word_lists(name: str) -> dict[str, Any]:
+    file = files("catalog.search") / "languages" / f"{name}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
+
+
+class Language:
+    def __init__(self, code: str) -> None:
+        own, english = word_lists(code), word_lists("en")
+        self.code = code
+        self.head_is_last: bool = own.get("head_is_last", False)
+        self.thousands_mark: str = own.get("thousands_mark", ".")
+        self.synonyms: str = own.get("synonyms", "")
+        self.numbers: dict[str, int] = own.get("numbers", {})
+        self._endings = sorted(own.get("endings", "").split(), key=len, reverse=True)
+        self._fleeting_vowel = own.get("fleeting_vowel")
+
+        def listed(name: str) -> frozenset[str]:
+            # Shops everywhere write some of their titles in English.
+            return frozenset(fold(f"{own.get(name, '')} {english[name]}").split())
+
+        self.stop_words = frozenset(fold(own.get("stop_words", "x")).split())
+        self.purpose_words = listed("purpose_words")
+        self.detail_words = frozenset(fold(own.get("detail_words", "with")).split())
+        self.accessories = frozenset(map(self.stem, listed("accessories")))
+        self.qualifiers = frozenset(map(self.stem, listed("qualifiers")))
+        self.editions = frozenset(map(self.stem, listed("editions")))
+
+    def stem(self, word: str) -> str:
+        """The stem of a folded word. Folding comes first, so that accents never change the outcome."""
+        if len(word) < _SHORTEST_STEM:
+            return word
+        if self._endings:
+            return self._without_ending(word)
+        if self.code not in _SNOWBALL:
+            return word
+        import snowballstemmer  # It loads every language, which commands that never search need not wait for.
+
+        # A stemmer keeps state, so threads cannot share one.
+        stem = str(snowballstemmer.stemmer(_SNOWBALL[self.code]).stemWord(word))
+        # Snowball leaves "tvs" alone for want of a vowel.
+        return stem[:-1] if self.code == "en" and re.fullmatch("[^aeiouys]{2,}s", stem) else stem or word
+
+    def _without_ending(self, word: str) -> str:
+        for ending in self._endings:
+            if word.endswith(ending) and len(word) - len(ending) >= _SHORTEST_STEM:
+                word = word.removesuffix(ending)
+                break
+        # Nouns in -r gain a j before their endings: monitor, monitorji.
+        word = word.removesuffix("j") if word.endswith("rj") else word
+        return re.sub(self._fleeting_vowel, "", word) if self._fleeting_vowel else word
+
+
+@cache
+def language_for(code: str) -> Language:
+    return Language(code)

@@ -1,0 +1,64 @@
+"""The shape of a title or query: which words name the thing, and which only say what it goes with."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from catalog.search.analyzer import Kind, Word
+from catalog.search.language import Language
+
+
+class Shape(NamedTuple):
+    main_length: int
+    """How many words come before "for …" or "with …"."""
+    has_purpose: bool
+    heads: tuple[str, ...]
+    """The terms likeliest to name the kind of thing."""
+    is_accessory: bool
+
+
+def shape_of(words: Sequence[Word], language: Language) -> Shape:
+    end, has_purpose = _main_end(words, language)
+    phrases: list[list[str]] = [[]]
+    for word in words[:end]:
+        if word.kind is Kind.PAUSE:
+            phrases.append([])
+        elif _is_noun_like(word, language):
+            phrases[-1].append(word.term)
+    # A lone word before a dash or comma is usually the brand.
+    nouns = next((phrase for phrase in phrases if len(phrase) > 1), None) or [t for p in phrases for t in p]
+    if language.head_is_last:
+        heads = nouns[-1:]
+    else:
+        heads = [term for term in nouns if term in language.accessories][:1] or nouns[:3]
+    return Shape(end, has_purpose, tuple(heads), any(head in language.accessories for head in heads))
+
+
+def _main_end(words: Sequence[Word], language: Language) -> tuple[int, bool]:
+    has_noun = False
+    for place, word in enumerate(words[:-1]):
+        if has_noun and word.text in language.purpose_words:
+            return place, True
+        if has_noun and word.text in language.detail_words and not _is_compound(words, place):
+            return place, False
+        has_noun = has_noun or _is_noun_like(word, language)
+    return len(words), False
+
+
+def _is_compound(words: Sequence[Word], place: int) -> bool:
+    """Whether an "in" belongs to its neighbour, as in "built-in oven" and "in-ear headphones"."""
+    before, after = words[place - 1].text, words[place + 1].text
+    return words[place].text == "in" and (before in _BEFORE_IN or after in _AFTER_IN)
+
+
+_BEFORE_IN = frozenset({"all", "built", "drop", "plug", "push", "screw", "slide", "snap", "walk"})
+_AFTER_IN = frozenset({"car", "ceiling", "ear", "ground", "line", "wall"})
+
+
+def _is_noun_like(word: Word, language: Language) -> bool:
+    return (
+        word.kind is Kind.WORD
+        and len(word.text) > 1
+        and word.text not in language.stop_words
+        and word.term not in language.qualifiers
+        and word.term not in language.editions
+    )

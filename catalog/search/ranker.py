@@ -1,0 +1,188 @@
+"""Orders candidates by how well their tokens answer the query. Pure, and the same for both engines."""
+
+from collections.abc import Iterable, Sequence
+from math import log2
+from typing import NamedTuple
+
+from catalog.search.analyzer import Kind
+from catalog.search.document import ACCESSORY, ASIDE, DETAIL, NEXT_WORD, PURPOSE, SECTION, TITLE
+from catalog.search.language import Language
+from catalog.search.terms import Term
+
+# What a word is worth by where the product has it. The title's main part counts 1.
+IN_OTHER_NAME = 0.85
+IN_TITLE_DETAIL = 0.8
+IN_TITLE_PURPOSE = 0.65
+IN_CATEGORY = 0.6
+IN_DESCRIPTION = 0.35
+SCATTERED = 0.5
+
+# Added to the weighted share of the query's words that the product has.
+PHRASE_BONUS = 0.12
+HEAD_BONUS = 0.14
+CATEGORY_BONUS = 0.06
+FOCUS_BONUS = 0.10
+ACCESSORY_PENALTY = 0.12
+EDITION_PENALTY = 0.08
+STOCK_BONUS = 0.008
+SHOPS_BONUS = 0.003
+
+_CLOSENESS = {1: 1.0, 2: 0.6, 3: 0.3, 0: 1.0, -1: 0.4, -2: 0.25}
+
+
+class Candidate(NamedTuple):
+    position: int
+    tokens: str
+    in_stock: bool
+    shop_ids: str
+
+
+class Ranked(NamedTuple):
+    position: int
+    score: float
+    tokens: str
+
+
+class _Sought(NamedTuple):
+    """A term, laid out for many substring searches."""
+
+    share: float
+    needles: list[tuple[str, float, list[str]]]
+    heads: list[str]
+    in_category: str
+    term: Term
+
+
+class _Layout(NamedTuple):
+    """Where the sections of a product's tokens end."""
+
+    main: int
+    title: int
+    names: int
+    category: int
+    aside_worth: float
+
+
+class Ranker:
+    def __init__(self, terms: Sequence[Term], language: Language) -> None:
+        known = [term for term in terms if term.forms]
+        total = sum(term.weight for term in known)
+        self._sought = [_sought(term, term.weight / total) for term in known]
+        typed = {term.word.term for term in terms}
+        self._other_editions = frozenset(TITLE + edition for edition in language.editions - typed)
+        self._wants_accessory = bool(typed & language.accessories) or any(term.is_aside for term in terms)
+
+    def rank(self, candidates: Iterable[Candidate]) -> list[Ranked]:
+        ranked = [Ranked(each.position, self._score(each), each.tokens) for each in candidates]
+        return sorted(ranked, key=lambda each: (-each.score, each.position))
+
+    def _score(self, candidate: Candidate) -> float:
+        text = candidate.tokens
+        layout = _layout_of(text)
+        coverage = kind = category = 0.0
+        places: list[int | None] = []
+        for sought in self._sought:
+            worth, place = _best_match(text, layout, sought)
+            coverage += sought.share * worth
+            places.append(place)
+            if worth and sought.heads:
+                if any(head in text for head in sought.heads):
+                    kind = max(kind, 1.0 if sought.term.is_head else 0.5)
+                if (
+                    sought.term.is_head
+                    and text.find(sought.in_category, layout.names, layout.category + 1) > 0
+                ):
+                    category = 1.0
+        title_words = text.count(NEXT_WORD, 0, layout.title) + 1
+        found = {place for place in places if place is not None}
+        bonus = (
+            PHRASE_BONUS * _closeness(places)
+            + HEAD_BONUS * kind
+            + CATEGORY_BONUS * category
+            + FOCUS_BONUS * len(found) / (title_words + 1)
+            - ACCESSORY_PENALTY * self._is_unwanted_accessory(text, kind)
+            - EDITION_PENALTY * self._is_other_edition(text, layout, found)
+        )
+        shops = log2(candidate.shop_ids.count(" ") + 1)
+        return coverage * (1 + bonus) + STOCK_BONUS * candidate.in_stock + SHOPS_BONUS * shops
+
+    def _is_unwanted_accessory(self, text: str, kind: float) -> bool:
+        return ACCESSORY in text and not self._wants_accessory and kind < 1
+
+    def _is_other_edition(self, text: str, layout: _Layout, found: set[int]) -> bool:
+        """Whether a word such as "Pro", which the query lacks, follows one that it has."""
+        title = text[: layout.main]
+        if self._other_editions.isdisjoint(title.split()):
+            return False
+        words = title.split(NEXT_WORD)
+        return any(
+            words[place + 1].split()[0] in self._other_editions for place in found if place + 1 < len(words)
+        )
+
+
+def _sought(term: Term, share: float) -> _Sought:
+    needles = [
+        (f" {form.tokens[0]} ", form.strength, [f" {token} " for token in form.tokens[1:]])
+        for form in term.forms
+    ]
+    names_things = term.word.kind is Kind.WORD and term.is_required and not term.is_aside
+    heads = [f" {token} " for token in term.head_tokens] if names_things else []
+    return _Sought(share, needles, heads, f" {DETAIL}{term.word.term} ", term)
+
+
+def _layout_of(text: str) -> _Layout:
+    title = text.find(SECTION)
+    names = text.find(SECTION, title + 1)
+    aside_worth = IN_TITLE_PURPOSE if PURPOSE in text else IN_TITLE_DETAIL
+    return _Layout(text.find(ASIDE), title, names, text.find(SECTION, names + 1), aside_worth)
+
+
+def _best_match(text: str, layout: _Layout, sought: _Sought) -> tuple[float, int | None]:
+    """What the term's best form is worth in this text, and at which word of the title it stands."""
+    best, best_offset = 0.0, layout.title
+    for needle, strength, others in sought.needles:
+        if strength <= best:
+            break
+        offset = text.find(needle)
+        if offset < 0:
+            continue
+        worth = strength * _worth_at(offset, layout, sought.term.is_aside)
+        if others:
+            worth *= _togetherness(text, layout, offset, others)
+        if worth > best:
+            best, best_offset = worth, offset
+    return best, _place_at(text, layout, best_offset)
+
+
+def _worth_at(offset: int, layout: _Layout, is_aside: bool) -> float:
+    if offset < layout.main:
+        return 1.0
+    if offset < layout.title:
+        return 1.0 if is_aside else layout.aside_worth
+    if offset < layout.names:
+        return IN_OTHER_NAME
+    return IN_CATEGORY if offset < layout.category else IN_DESCRIPTION
+
+
+def _place_at(text: str, layout: _Layout, offset: int) -> int | None:
+    return text.count(NEXT_WORD, 0, offset) + (offset > layout.main) if offset < layout.title else None
+
+
+def _togetherness(text: str, layout: _Layout, first: int, others: Sequence[str]) -> float:
+    """A form of several tokens needs them all, and counts fully only where they stand side by side."""
+    offsets = [text.find(needle) for needle in others]
+    if min(offsets) < 0:
+        return 0.0
+    start, end = _place_at(text, layout, first), _place_at(text, layout, offsets[-1])
+    return 1.0 if start is not None and end is not None and 0 <= end - start <= len(others) else SCATTERED
+
+
+def _closeness(places: Sequence[int | None]) -> float:
+    """From 0 to 1: how far the query's neighbours are neighbours in the title."""
+    total, previous = 0.0, None
+    for place in places:
+        if place is not None:
+            if previous is not None:
+                total += _CLOSENESS.get(place - previous, 0.0)
+            previous = place
+    return total / max(1, len(places) - 1)

@@ -1,0 +1,80 @@
+"""Words that find each other. They widen queries only, so an edit needs no new index."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from sqlalchemy import Connection
+
+from catalog import limits
+from catalog.errors import InputError
+from catalog.search.analyzer import Analyzer, analyzer_for
+from catalog.site_values import get_value, set_value
+
+Phrase = tuple[str, ...]
+Synonyms = Mapping[Phrase, Mapping[Phrase, float]]
+"""For the terms of a phrase, the phrases that it also finds, and how well each counts."""
+
+_NAME = "search_synonyms"
+_ONE_WAY = "=>"
+_OPERATOR_STRENGTH = 0.95
+_BUNDLED_STRENGTH = 0.85
+
+
+def synonym_text(db: Connection) -> str:
+    return str(get_value(db, _NAME) or "")
+
+
+def save_synonyms(db: Connection, text: str) -> None:
+    """One rule a line: `tv, telly` find each other, and `hoover => vacuum cleaner` works one way."""
+    if len(text.encode(errors="replace")) > limits.SYNONYM_BYTES:
+        raise InputError(f"The synonyms are longer than {limits.SYNONYM_BYTES // limits.KB} KB.")
+    text = "\n".join(text.removeprefix("\ufeff").splitlines()).strip()
+    for number, sources, targets in _rules(text):
+        if problem := _problem(sources, targets):
+            raise InputError(f"Line {number} of the synonyms {problem}.")
+    set_value(db, _NAME, text or None)
+
+
+def load_synonyms(db: Connection, analyzer: Analyzer) -> Synonyms:
+    return _compiled(synonym_text(db), analyzer)
+
+
+def _rules(text: str) -> Iterator[tuple[int, list[str], list[str]]]:
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            left, arrow, right = line.partition(_ONE_WAY)
+            yield number, _phrases(left), _phrases(right if arrow else left)
+
+
+def _phrases(text: str) -> list[str]:
+    return [phrase.strip() for phrase in text.split(",") if phrase.strip()]
+
+
+def _problem(sources: list[str], targets: list[str]) -> str | None:
+    if not sources or not targets or len({*sources, *targets}) < 2:
+        return "needs two words or phrases, as in: tv, telly"
+    if max(len(sources), len(targets)) > limits.FILTER_VALUES:
+        return f"has more than {limits.FILTER_VALUES} phrases"
+    for phrase in (*sources, *targets):
+        terms = analyzer_for("").terms(phrase)
+        if _ONE_WAY in phrase:
+            return f"has more than one {_ONE_WAY}"
+        if not terms:
+            return f"has no word in {phrase!r}"
+        if len(terms) > limits.SYNONYM_WORDS:
+            return f"has more than {limits.SYNONYM_WORDS} words in {phrase!r}; is a comma missing?"
+    return None
+
+
+@lru_cache(maxsize=4)
+def _compiled(operator_text: str, analyzer: Analyzer) -> Synonyms:
+    synonyms: dict[Phrase, dict[Phrase, float]] = {}
+    for text, strength in (
+        (analyzer.language.synonyms, _BUNDLED_STRENGTH),
+        (operator_text, _OPERATOR_STRENGTH),
+    ):
+        for _, sources, targets in _rules(text):
+            found = [tuple(analyzer.terms(target)) for target in targets]
+            for source in (tuple(analyzer.terms(phrase)) for phrase in sources):
+                synonyms.setdefault(source, {}).update({t: strength for t in found if t and t != source})
+    return synonyms

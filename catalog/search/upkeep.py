@@ -1,0 +1,112 @@
+"""Rebuilds the index, and keeps it compact."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlalchemy import Connection, delete, select
+
+from catalog.db.database import Database
+from catalog.db.statements import chunks, lock
+from catalog.db.tables.offers import product
+from catalog.db.tables.search import search_entry, search_text, search_token, search_word
+from catalog.search.analyzer import VERSION
+from catalog.search.index import LOCK, index_products
+from catalog.search.state import IndexState, save_state, stored_state
+from catalog.search.vocabulary import DELETED_TEXTS, Vocabulary
+from catalog.settings import Settings
+
+BATCH = 2000
+
+# Deleted texts stay in a full-text index and slow it down. They go once they are this share of the live ones.
+_WASTE = 0.3
+_LEAST_WASTE = 1000
+_PAGES_PER_MERGE = 2000
+
+
+def reindex(
+    database: Database, settings: Settings, on_progress: Callable[[int], object] | None = None
+) -> None:
+    """Empty the index and fill it again. `on_progress` is told how many products each step has done."""
+    with database.write() as db:
+        lock(db, LOCK)
+        for table in search_entry, search_text, search_token, search_word:
+            db.execute(delete(table))
+        if database.is_sqlite:
+            db.exec_driver_sql("INSERT INTO search_fts (search_fts) VALUES ('delete-all')")
+        save_state(db, IndexState(settings.language, rebuilt_up_to=0))
+    _finish_rebuild(database, settings, on_progress)
+    compact(database)
+
+
+def tidy(database: Database, settings: Settings) -> None:
+    """Rebuild the index in place if the language or the analyzer has changed, and compact it when due."""
+    with database.write() as db:
+        lock(db, LOCK)
+        state = stored_state(db)
+        if state is None or (state.language, state.version) != (settings.language, VERSION) or _is_lost(db):
+            save_state(db, IndexState(settings.language, rebuilt_up_to=0))
+    _finish_rebuild(database, settings)
+    with database.read() as db:
+        vocabulary = Vocabulary(db)
+        is_due = vocabulary.count(DELETED_TEXTS) > max(_LEAST_WASTE, _WASTE * vocabulary.size)
+    if is_due:
+        compact(database)
+
+
+def compact(database: Database) -> None:
+    """Drop what deleted texts have left behind. Searches go on meanwhile."""
+    if database.is_sqlite:
+        # A negative size starts a merge of everything, and positive ones carry it on.
+        pages = -_PAGES_PER_MERGE
+        while _merge_step(database, pages):
+            pages = _PAGES_PER_MERGE
+    else:
+        with database.write() as db:
+            db.exec_driver_sql("ALTER TABLE search_text FORCE")
+    for key in search_token.c.token, search_word.c.word:
+        unused = key.table.c.products <= 0
+        with database.read() as db:
+            keys = db.scalars(select(key).where(unused)).all()
+        for chunk in chunks(keys):
+            with database.write() as db:
+                lock(db, LOCK)
+                db.execute(delete(key.table).where(key.in_(chunk), unused))
+    with database.write() as db:
+        db.execute(delete(search_token).where(search_token.c.token == DELETED_TEXTS))
+
+
+def _merge_step(database: Database, pages: int) -> bool:
+    """Whether there was anything to merge, which FTS5 tells by changing two rows or more."""
+    with database.write() as db:
+        before = db.exec_driver_sql("SELECT total_changes()").scalar_one()
+        db.exec_driver_sql(f"INSERT INTO search_fts (search_fts, rank) VALUES ('merge', {pages})")
+        return bool(db.exec_driver_sql("SELECT total_changes()").scalar_one() - before >= 2)
+
+
+def _is_lost(db: Connection) -> bool:
+    """Whether products are listed and the index is empty, as in a database restored from a dump."""
+    return (
+        not Vocabulary(db).size
+        and db.scalar(select(product.c.id).where(product.c.is_listed).limit(1)) is not None
+    )
+
+
+def _finish_rebuild(
+    database: Database, settings: Settings, on_progress: Callable[[int], object] | None = None
+) -> None:
+    """Each step commits its mark, so a rebuild that was killed goes on from there."""
+
+    def step(db: Connection) -> int:
+        lock(db, LOCK)
+        state = stored_state(db)
+        if state is None or state.rebuilt_up_to is None:
+            return 0
+        later = select(product.c.id).where(product.c.id > state.rebuilt_up_to)
+        ids = db.scalars(later.order_by(product.c.id).limit(BATCH)).all()
+        index_products(db, ids, settings)
+        save_state(db, replace(state, rebuilt_up_to=ids[-1] if ids else None))
+        return len(ids)
+
+    while done := database.retrying(step):
+        if on_progress:
+            on_progress(done)

@@ -1,0 +1,60 @@
+"""`nakup search`."""
+
+from typing import Any
+
+import click
+
+from catalog import limits
+from catalog.search.query import CONDITIONS, DEFAULT_LIMIT, SearchQuery, Sort
+from catalog.search.service import SearchResults, search
+from nakup.terminal import opened, print_json, print_table, say
+
+
+@click.command("search")
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print the answer of /api/v1/search.")
+@click.option(
+    "--sort", type=click.Choice([sort.value for sort in Sort]), help="The order; relevance unless given."
+)
+@click.option(
+    "--limit", type=click.IntRange(1, limits.RESULTS_PER_PAGE), default=DEFAULT_LIMIT, help="Results a page."
+)
+@click.option("--page", type=click.IntRange(1, limits.SEARCH_PAGES), default=1, help="Which page.")
+@click.option("--min-price", type=click.FloatRange(0), metavar="AMOUNT", help="In the site's currency.")
+@click.option("--max-price", type=click.FloatRange(0), metavar="AMOUNT", help="In the site's currency.")
+@click.option("--brand", multiple=True, help="Only this brand; may be repeated.")
+@click.option("--shop", multiple=True, help="Only products of this shop, by name or id; may be repeated.")
+@click.option(
+    "--category", type=click.IntRange(1), metavar="ID", help="Only this category and those below it."
+)
+@click.option("--condition", type=click.Choice(CONDITIONS), multiple=True, help="May be repeated.")
+@click.option("--in-stock", is_flag=True, help="Only what can be bought.")
+@click.option("--exact", is_flag=True, help="Do not correct spelling.")
+def command(words: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Search the catalogue, as the site does."""
+    query = SearchQuery.from_arguments({"q": " ".join(words), **arguments})
+    with opened() as (settings, database), database.read() as db:
+        results = search(db, query, settings)
+    if as_json:
+        print_json(results.as_json())
+    else:
+        _show(results)
+
+
+def _show(results: SearchResults) -> None:
+    if results.corrected:
+        say(f'Showing results for "{results.corrected}". Add --exact to search for "{results.query.text}".')
+    if results.dropped:
+        say(f"No product has all the words. Left out: {', '.join(results.dropped)}.")
+    if results.cards:
+        print_table(
+            ["Id", "Product", "Price", "Shop", "Offers"], [_row(card.as_json()) for card in results.cards]
+        )
+    at_least = "" if results.total_is_exact else "At least "
+    say(f"{at_least}{results.total:,} product{'s' * (results.total != 1)} found.")
+
+
+def _row(card: dict[str, Any]) -> list[Any]:
+    best = card["best_offer"]
+    price = f"{best['price']} {best['currency'] or ''}".strip()
+    return [card["id"], card["title"], price, best["shop"], card["offer_count"]]
