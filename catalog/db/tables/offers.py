@@ -1,6 +1,6 @@
 """Products, their offers, and the changes of price and stock."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, String, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, String, Text, UniqueConstraint
 
 from catalog import limits
 from catalog.db.columns import Amount, Digest, Id, Json, Moment
@@ -23,13 +23,20 @@ product = table(
     Column("category_id", Id, index=True),
     Column("thumbnail", Digest),
     Column("best_offer_id", Id),
+    # Of the cheapest offer that is new, can be bought and was confirmed lately.
     Column("price", Amount),
+    # Of the best offer while it is fresh, even a used or sold-out one.
+    Column("shown_price", Amount),
     Column("unit_price", Amount),
     Column("unit", String(8)),
     Column("offer_count", Integer, nullable=False, default=0),
     Column("shop_count", Integer, nullable=False, default=0),
     Column("in_stock", Boolean, nullable=False, default=False),
-    Column("drop_percent", Integer, nullable=False, default=0),
+    Column("drop_percent", Integer, nullable=False, default=0, index=True),
+    Column("dropped_at", Moment),
+    Column("was_price", Amount),
+    # When the summary will go out of date by itself, as an offer goes stale or a deal grows old.
+    Column("review_at", Moment, index=True),
     sqlite_autoincrement=True,
 )
 
@@ -46,7 +53,7 @@ offer = table(
     Column("url", Text),
     Column("price", Amount),
     Column("old_price", Amount),
-    Column("held_price", Amount),
+    Column("held_price", Amount, index=True),
     Column("currency", String(3)),
     Column("availability", String(16), nullable=False, default="unknown"),
     Column("condition", String(16), nullable=False, default="new"),
@@ -63,12 +70,39 @@ offer = table(
     Column("is_from_price", Boolean, nullable=False, default=False),
     Column("shipping", Amount),
     Column("receipts", Json),
+    # The page version that gave the price.
     Column("page_id", Id, index=True),
     Column("checked_at", Moment, nullable=False),
+    # As its product's summary last saw it.
+    Column("is_stale", Boolean, nullable=False, default=False),
+    # The rest is the ledger's own; catalog/offers/record.py explains it.
+    Column("place_key", BigInteger),
+    Column("selector", Text),
+    Column("variant_id", String(limits.NAME_LENGTH)),
+    Column("sources", String(4), nullable=False, default=""),
+    Column("origins", String(24), nullable=False, default=""),
+    Column("url_id", Id, index=True),
+    Column("own_page_id", Id),
+    Column("list_url_id", Id, index=True),
+    Column("list_page_id", Id),
+    Column("missed_at", Moment),
+    Column("feed_at", Moment),
+    Column("platform_at", Moment),
+    Column("read_at", Moment),
+    Column("first_seen_at", Moment),
+    Column("changed_at", Moment),
+    Column("hold", Json),
+    Column("rejected_price", Amount),
+    Column("vouched_price", Amount),
     UniqueConstraint("shop_id", "offer_key"),
+    Index(None, "place_key", "feed_at"),
+    Index(None, "shop_id", "sku"),
+    # Covers the counts by shop, so that they read no rows.
+    Index("ix_offer_counts", "shop_id", "status", "is_hidden", "checked_at", "price", "product_id"),
     sqlite_autoincrement=True,
 )
 
+# A row without a price says that the offer went.
 price_change = table(
     "price_change",
     id_column(),
@@ -78,5 +112,6 @@ price_change = table(
     Column("currency", String(3)),
     Column("availability", String(16), nullable=False),
     Column("page_id", Id, index=True),
+    Column("is_invented", Boolean, nullable=False, default=False),
     Index(None, "offer_id", "changed_at"),
 )

@@ -1,0 +1,1 @@
+"""The ledger of offers: what each shop asks for what, and since when."""

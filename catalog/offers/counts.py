@@ -1,0 +1,101 @@
+"""How many offers and products there are, for the home page, the shop pages and the dashboard."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, Engine, case, func, literal_column, select
+
+from catalog.clock import utc_now
+from catalog.db.tables.offers import offer, product
+from catalog.offers.ranking import counts_offer, is_held
+from catalog.settings import Settings
+
+T = TypeVar("T")
+
+_EXACT_UP_TO = 50_000
+_REUSE_SECONDS = 60
+_remembered: WeakKeyDictionary[Engine, dict[str, tuple[float, Any]]] = WeakKeyDictionary()
+
+
+class ShopCounts(NamedTuple):
+    offers: int = 0
+    """Active, priced and not hidden."""
+    stale: int = 0
+    """Those of `offers` that were not confirmed in time."""
+    held: int = 0
+    last_checked_at: datetime | None = None
+    oldest_checked_at: datetime | None = None
+
+
+class CatalogueCounts(NamedTuple):
+    shops: int
+    """Those with an offer to show."""
+    offers: int
+    products: int
+    by_category: dict[int | None, int]
+    """Listed products directly in each category."""
+
+
+def shop_counts(db: Connection, settings: Settings, *, exact: bool = False) -> dict[int, ShopCounts]:
+    """By shop id; a shop with nothing is left out. In a large catalogue up to a minute old, unless `exact`."""
+
+    def count() -> dict[int, ShopCounts]:
+        return _shown_counts(db, settings)
+
+    shown = count() if exact else _reused(db, "shops", count)
+    held = _held_counts(db)
+    return {key: shown.get(key, ShopCounts())._replace(held=held.get(key, 0)) for key in shown | held}
+
+
+def counts_of_shop(db: Connection, shop_id: int, settings: Settings) -> ShopCounts:
+    return shop_counts(db, settings).get(shop_id, ShopCounts())
+
+
+def catalogue_counts(db: Connection, settings: Settings) -> CatalogueCounts:
+    """In a large catalogue these may be a minute old."""
+    query = (
+        select(product.c.category_id, func.count()).where(product.c.is_listed).group_by(product.c.category_id)
+    )
+    by_category: dict[int | None, int] = _reused(
+        db, "categories", lambda: {key: n for key, n in db.execute(query)}
+    )
+    offers = [counts.offers for counts in shop_counts(db, settings).values() if counts.offers]
+    return CatalogueCounts(len(offers), sum(offers), sum(by_category.values()), dict(by_category))
+
+
+def _shown_counts(db: Connection, settings: Settings) -> dict[int, ShopCounts]:
+    is_stale = offer.c.checked_at <= utc_now() - timedelta(days=settings.stale_after_days)
+    query = select(
+        offer.c.shop_id,
+        func.count(),
+        func.count(case((is_stale, 1))),
+        func.max(offer.c.checked_at),
+        func.min(offer.c.checked_at),
+    )
+    return {
+        shop_id: ShopCounts(offers, stale, 0, last, oldest)
+        for shop_id, offers, stale, last, oldest in db.execute(
+            query.where(counts_offer).group_by(offer.c.shop_id)
+        )
+    }
+
+
+def _held_counts(db: Connection) -> dict[int, int]:
+    # Grouping by a sum keeps the database on the small index of held prices, off that of all offers.
+    shop_id = (offer.c.shop_id + literal_column("0")).label("of_shop")
+    query = select(shop_id, func.count()).where(is_held).group_by("of_shop")
+    return {key: count for key, count in db.execute(query)}
+
+
+def _reused(db: Connection, name: str, count: Callable[[], T]) -> T:
+    """Counting a million rows takes too long for every request; a small catalogue is always counted afresh."""
+    if (db.scalar(select(func.max(offer.c.id))) or 0) <= _EXACT_UP_TO:
+        return count()
+    known = _remembered.setdefault(db.engine, {})
+    if name not in known or time.monotonic() - known[name][0] > _REUSE_SECONDS:
+        known[name] = (time.monotonic(), count())
+    result: T = known[name][1]
+    return result

@@ -1,0 +1,48 @@
+"""The operator hides an offer or a product from shoppers. No later crawl or import undoes that."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select, update
+
+from catalog.db.tables.offers import offer, product
+from catalog.errors import NotFoundError
+from catalog.offers.shown import SHOWN_OFFERS, ShownOffer, viewpoint
+from catalog.settings import Settings
+from catalog.stale_products import mark_products, mark_products_of
+
+
+class HiddenProduct(NamedTuple):
+    id: int
+    title: str
+
+
+def hide_offer(db: Connection, offer_id: int, is_hidden: bool = True) -> None:
+    if not db.execute(update(offer).where(offer.c.id == offer_id).values(is_hidden=is_hidden)).rowcount:
+        raise NotFoundError(f"There is no offer with the id {offer_id}.")
+    mark_products_of(db, offer.c.id == offer_id)
+
+
+def hide_product(db: Connection, product_id: int, is_hidden: bool = True) -> None:
+    """A product that was merged away stands for the one it became."""
+    row = db.execute(select(product.c.merged_into).where(product.c.id == product_id)).first()
+    if row is None:
+        raise NotFoundError(f"There is no product with the id {product_id}.")
+    live_id = row.merged_into or product_id
+    db.execute(update(product).where(product.c.id == live_id).values(is_hidden=is_hidden))
+    mark_products(db, [live_id])
+
+
+def hidden_offers(db: Connection, settings: Settings, limit: int = 200) -> list[ShownOffer]:
+    """The newest first."""
+    ids = db.scalars(
+        select(offer.c.id).where(offer.c.is_hidden).order_by(offer.c.id.desc()).limit(limit)
+    ).all()
+    rows = db.execute(SHOWN_OFFERS.where(offer.c.id.in_(ids)).order_by(offer.c.id.desc())).all()
+    view = viewpoint(db, settings)
+    return [view.show(row) for row in rows]
+
+
+def hidden_products(db: Connection, limit: int = 200) -> list[HiddenProduct]:
+    """The newest first."""
+    query = select(product.c.id, product.c.title).where(product.c.is_hidden, product.c.merged_into.is_(None))
+    return [HiddenProduct(*row) for row in db.execute(query.order_by(product.c.id.desc()).limit(limit))]

@@ -1,0 +1,200 @@
+"""Applies readings to one shop's offers in memory, then writes the result in a few statements."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from catalog.db.statements import chunks
+from catalog.db.tables.offers import offer, price_change
+from catalog.images import want_images
+from catalog.offers.known import KnownOffers
+from catalog.offers.merging import merge_fields, merge_identity
+from catalog.offers.reading import Outcome, Reading, Source
+from catalog.offers.record import ACTIVE, GONE, MARKS, Record, update_records
+from catalog.offers.sighting import Sighting
+from catalog.pricing.corrections import Correction, correct_history
+from catalog.pricing.doubts import Verdict, judge
+from catalog.pricing.history import Entry, append_entries, next_entry
+from catalog.pricing.quotes import Quote, accept_quote, hold_quote
+from catalog.pricing.rates import LazyRates
+from catalog.pricing.shifts import watch_for_shift
+from catalog.stale_products import mark_products
+
+# Changes to these alone alter nothing that a product's summary holds.
+_BOOKKEEPING = frozenset({
+    "offer_key", "place_key", "selector", "variant_id", "sources", "origins", "receipts", "page_id", "url_id",
+    "own_page_id", "list_url_id", "list_page_id", "missed_at", "feed_at", "platform_at", "read_at", "checked_at",
+})  # fmt: skip
+_INSERT = insert(offer)
+_NEW_IDS = select(offer.c.offer_key, offer.c.id).where(
+    offer.c.shop_id == bindparam("shop_id"), offer.c.offer_key.in_(bindparam("keys", expanding=True))
+)
+
+
+class Ledger:
+    def __init__(self, db: Connection, shop_id: int, known: KnownOffers, rates: LazyRates) -> None:
+        self._db = db
+        self._shop_id = shop_id
+        self._known = known
+        self._rates = rates
+        self._entries: list[tuple[Record, Entry]] = []
+        self._corrections: list[Correction] = []
+        self._moves: list[Record | None] = []
+        self._named_currency: list[Record] = []
+
+    def apply(self, reading: Reading, sightings: list[Sighting]) -> Outcome:
+        new = changed = 0
+        present = self._known.recognise(reading, sightings)
+        for seen, record in present.items():
+            if record is not None:
+                changed += self._update(record, seen, reading)
+                self._known.index(record)
+            elif reading.is_current:
+                record = Record(shop_id=self._shop_id, first_seen_at=reading.read_at)
+                self._update(record, seen, reading)
+                self._known.add(record)
+                present[seen] = record
+                new += 1
+        # A page on which no price is found has been redesigned or blocked, and says nothing of what is gone.
+        if reading.url_id and any(seen.price for seen in sightings):
+            found = set(present.values())
+            absent = [record for record in self._known.last_seen_on(reading.url_id) if record not in found]
+            changed += sum(self._miss(record, reading) for record in absent)
+        return Outcome(len(sightings), new, changed)
+
+    def write(self) -> None:
+        db, records = self._db, self._known.records
+        self._queue_images()
+        written = update_records(db, [record for record in records if record.id])
+        self._insert([record for record in records if not record.id])
+        for record in self._named_currency:
+            unnamed = (price_change.c.offer_id == record.id, price_change.c.currency.is_(None))
+            db.execute(update(price_change).where(*unnamed).values(currency=record.currency))
+        append_entries(db, [(record.id, entry) for record, entry in self._entries])
+        touched = [
+            record
+            for record, columns in written.items()
+            if not _BOOKKEEPING.issuperset(columns) or (record.is_stale and "checked_at" in columns)
+        ]
+        touched += correct_history(db, self._corrections)
+        mark_products(db, (record.product_id for record in touched))
+        watch_for_shift(db, self._shop_id, [record and record.id for record in self._moves])
+
+    def _update(self, record: Record, seen: Sighting, reading: Reading) -> bool:
+        """Returns whether the price or stock changed."""
+        if reading.source is Source.FEED and record.feed_at and record.feed_at >= reading.read_at:
+            return False  # A replay, or an id that the feed repeats: its first row stands.
+        is_freshest = _is_freshest(record, reading)
+        if reading.is_current:
+            merge_identity(record, seen, reading.source)
+            _note_source(record, reading, is_freshest)
+        if not is_freshest:
+            if reading.is_current:
+                merge_fields(record, seen, reading, is_freshest=False)
+            self._amend_past(record, seen, reading)
+            return False
+        self._learn_currency(record, seen)
+        before, doubted = record.state, record.held_price
+        merge_fields(record, seen, reading, is_freshest=True)
+        record.read_at = max(reading.seen_at, record.read_at or reading.seen_at)
+        record.checked_at = record.checked_at or reading.seen_at
+        if seen.price:
+            record.status = ACTIVE
+            self._take_price(record, Quote.of(seen, reading, record.currency), reading)
+        if record.state != before:
+            if reading.is_reread and record.id:
+                self._corrections.append(Correction.of(record, reading, record.state, misread=before[0]))
+            elif record.price:
+                self._entries.append((record, next_entry(record, reading.read_at, reading.page_id)))
+        return record.state != before or record.held_price != doubted
+
+    def _take_price(self, record: Record, quote: Quote, reading: Reading) -> None:
+        is_correction = reading.is_reread and record.page_id == reading.page_id and not record.held_price
+        verdict = Verdict.PLAUSIBLE if is_correction else judge(record, quote, self._rates)
+        if record.price and not reading.is_reread and verdict in (Verdict.PLAUSIBLE, Verdict.LARGE_MOVE):
+            self._moves.append(record if verdict is Verdict.LARGE_MOVE else None)
+        if verdict in (Verdict.JUMP, Verdict.STILL_DOUBTED):
+            hold_quote(record, quote, verdict.value if verdict is Verdict.JUMP else None)
+        elif verdict is not Verdict.IGNORED:
+            accept_quote(record, quote, is_vouched=verdict is Verdict.CONFIRMED)
+
+    def _amend_past(self, record: Record, seen: Sighting, reading: Reading) -> None:
+        """A fresher word stands, but this reading may still complete the offer and its history."""
+        self._learn_currency(record, seen)
+        if not seen.price or not reading.page_id:
+            return
+        quote = Quote.of(seen, reading, record.currency)
+        if reading.is_current and (quote.price, quote.currency) == (record.price, record.currency):
+            quote.attach(record)
+        if record.id and seen.price not in (record.held_price, record.rejected_price):
+            state = (quote.price, quote.currency, seen.availability or "unknown")
+            self._corrections.append(Correction.of(record, reading, state))
+
+    def _learn_currency(self, record: Record, seen: Sighting) -> None:
+        if seen.currency and not record.currency:
+            record.currency = seen.currency
+            if record.price:
+                self._named_currency.append(record)
+
+    def _miss(self, record: Record, reading: Reading) -> bool:
+        """The page that showed this offer now shows others only. Returns whether the offer went."""
+        if not reading.is_current or record.status == GONE:
+            return False
+        own_mark = MARKS[reading.source]
+        if reading.is_reread and record.page_id == reading.page_id and record.sources == own_mark:
+            record.status = GONE
+            self._corrections.append(Correction.of(record, reading, None))
+            return True
+        if reading.source is Source.LISTING or record.url_id != reading.url_id:
+            if record.list_url_id == reading.url_id and _last_word(record) < reading.seen_at:
+                record.list_page_id, record.missed_at = None, record.missed_at or reading.seen_at
+            return False
+        if _last_word(record) >= reading.seen_at:
+            return False
+        record.status, record.read_at = GONE, reading.seen_at
+        record.own_page_id = record.list_page_id = record.held_price = record.hold = None
+        if record.price:
+            self._entries.append((record, next_entry(record, reading.read_at, reading.page_id)))
+        return True
+
+    def _queue_images(self) -> None:
+        wanting = {
+            record: record.image_url
+            for record in self._known.records
+            if record.image_url and not record.image_id and record.status == ACTIVE
+        }
+        ids = want_images(self._db, self._shop_id, list(wanting.values()))
+        for record, url in wanting.items():
+            record.image_id = ids[url]
+
+    def _insert(self, records: list[Record]) -> None:
+        for chunk in chunks(records):
+            self._db.execute(_INSERT, [record.new_row() for record in chunk])
+            by_key = {record.offer_key: record for record in chunk}
+            for key, offer_id in self._db.execute(_NEW_IDS, {"shop_id": self._shop_id, "keys": list(by_key)}):
+                by_key[key].id = offer_id
+
+
+def _last_word(record: Record) -> datetime:
+    return record.read_at or datetime.min.replace(tzinfo=UTC)
+
+
+def _is_freshest(record: Record, reading: Reading) -> bool:
+    if record.status == GONE and not reading.is_reread:
+        return reading.is_current and reading.seen_at > _last_word(record)
+    if not reading.is_current:
+        return not reading.is_reread and record.status == ACTIVE and reading.read_at > _last_word(record)
+    gave_the_price = reading.is_reread and record.status == ACTIVE and reading.page_id == record.page_id
+    return reading.seen_at >= _last_word(record) or gave_the_price
+
+
+def _note_source(record: Record, reading: Reading, is_freshest: bool) -> None:
+    """Remember where to look for the offer, so that its absence from there is noticed."""
+    if reading.source is Source.FEED:
+        record.feed_at = reading.read_at
+    elif reading.source is Source.PLATFORM:
+        record.platform_at = max(reading.read_at, record.platform_at or reading.read_at)
+    elif reading.source is Source.PAGE and (is_freshest or not record.url_id):
+        record.url_id = reading.url_id
+    elif reading.source is Source.LISTING and (is_freshest or not record.list_url_id):
+        record.list_url_id, record.missed_at = reading.url_id, None

@@ -1,0 +1,142 @@
+"""An offer's row while the ledger works on it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from decimal import Decimal
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from catalog.db.statements import update_by_id
+from catalog.db.tables.offers import offer
+from catalog.offers.reading import Source
+
+ACTIVE = "active"
+GONE = "gone"
+
+MARKS = {Source.LISTING: "l", Source.PAGE: "p", Source.PLATFORM: "j", Source.FEED: "f"}
+"""How sources are written in a row, from the one that knows least about an offer's identity."""
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    id: int = 0
+    """0 until it is stored."""
+    shop_id: int = 0
+    offer_key: str = ""
+    """What the best informed of its sources calls it."""
+    product_id: int | None = None
+    needs_match: bool = True
+    status: str = ACTIVE
+    is_hidden: bool = False
+    is_stale: bool = False
+
+    title: str | None = None
+    url: str | None = None
+    price: Decimal | None = None
+    old_price: Decimal | None = None
+    currency: str | None = None
+    availability: str = "unknown"
+    condition: str = "new"
+    sku: str | None = None
+    gtin: str | None = None
+    mpn: str | None = None
+    brand: str | None = None
+    description: str | None = None
+    category: str | None = None
+    image_url: str | None = None
+    image_id: int | None = None
+    attributes: dict[str, str] | None = None
+    variant: str | None = None
+    is_from_price: bool = False
+    shipping: Decimal | None = None
+    receipts: dict[str, list[Any]] | None = None
+
+    place_key: int | None = None
+    """Shared by the offers of one product page, or by those of one title where there is no link."""
+    selector: str | None = None
+    variant_id: str | None = None
+    sources: str = ""
+    """The marks of the sources that have shown it."""
+    origins: str = ""
+    """The mark of the source of each of `merging.FIELDS`."""
+
+    page_id: int | None = None
+    url_id: int | None = None
+    own_page_id: int | None = None
+    """The version of its own page that agrees with the price, so that a 304 for it confirms the offer."""
+    list_url_id: int | None = None
+    list_page_id: int | None = None
+    """Likewise for the list that last showed it."""
+    missed_at: datetime | None = None
+    """When that list was found without it."""
+    feed_at: datetime | None = None
+    platform_at: datetime | None = None
+
+    first_seen_at: datetime | None = None
+    read_at: datetime | None = None
+    """The time of the freshest word on it. `checked_at` lags when that word did not confirm the price."""
+    checked_at: datetime | None = None
+    changed_at: datetime | None = None
+    """The time of its last history entry."""
+
+    held_price: Decimal | None = None
+    hold: dict[str, Any] | None = None
+    """See `catalog.pricing.quotes`."""
+    rejected_price: Decimal | None = None
+    vouched_price: Decimal | None = None
+    """A price that the operator or further evidence confirmed, which is not doubted again."""
+
+    stored: tuple[Any, ...] = field(default=(), repr=False)
+
+    @property
+    def state(self) -> tuple[Decimal | None, str | None, str]:
+        """What the history records: price, currency and stock."""
+        if self.status == GONE:
+            return None, self.currency, "out_of_stock"
+        return self.price, self.currency, self.availability
+
+    def changes(self) -> dict[str, Any]:
+        """The columns that differ from the stored row."""
+        pairs = zip(COLUMNS, _values(self), self.stored, strict=True)
+        return {name: value for name, value, stored in pairs if value != stored}
+
+    def new_row(self) -> dict[str, Any]:
+        return dict(zip(COLUMNS[1:], _values(self)[1:], strict=True))
+
+
+COLUMNS = tuple(column.name for column in fields(Record) if column.name != "stored")
+RECORDS = select(*(offer.c[name] for name in COLUMNS))
+_values = attrgetter(*COLUMNS)
+
+
+def record_of(row: Row[Any]) -> Record:
+    record = Record(*row)
+    record.stored = tuple(row)
+    return record
+
+
+def load_records(db: Connection, *conditions: ColumnElement[bool]) -> list[Record]:
+    return [record_of(row) for row in db.execute(RECORDS.where(*conditions).order_by(offer.c.id))]
+
+
+def lock_records(db: Connection, offer_ids: Sequence[int]) -> list[Record]:
+    """For work that does not hold the shop's lock: nobody else changes these rows until it commits."""
+    query = RECORDS.where(offer.c.id.in_(offer_ids)).order_by(offer.c.id).with_for_update()
+    return [record_of(row) for row in db.execute(query)]
+
+
+def update_records(db: Connection, records: Iterable[Record]) -> dict[Record, tuple[str, ...]]:
+    """Write only the columns that changed, since other stages write others. Returns their names."""
+    groups: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+    written = {}
+    for record in records:
+        if changes := record.changes():
+            written[record] = tuple(changes)
+            groups.setdefault(written[record], []).append({"id": record.id, **changes})
+            record.stored = _values(record)
+    for rows in groups.values():
+        update_by_id(db, offer, rows)
+    return written

@@ -1,0 +1,200 @@
+"""A stored offer as shoppers, scripts and the operator see it."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from catalog.clock import iso_time, utc_now
+from catalog.db.statements import chunks
+from catalog.db.tables.offers import offer
+from catalog.db.tables.pages import image
+from catalog.db.tables.shops import shop
+from catalog.money import amount_text
+from catalog.offer import Availability, Condition
+from catalog.offers.record import ACTIVE
+from catalog.pricing.quantity import UnitPrice, read_quantity, unit_price
+from catalog.pricing.rates import Rates, current_rates
+from catalog.pricing.shipping import ShippingTerms
+from catalog.settings import Settings
+
+_PLAIN = (
+    "id", "shop_id", "product_id", "status", "is_hidden", "title", "url", "price", "old_price", "held_price",
+    "currency", "sku", "gtin", "mpn", "brand", "description", "category", "image_url", "variant",
+    "is_from_price", "checked_at", "first_seen_at", "changed_at", "vouched_price",
+)  # fmt: skip
+_OTHERS = (
+    offer.c.availability, offer.c.condition, offer.c.attributes, offer.c.shipping, offer.c.is_stale, shop.c.name,
+    shop.c.shipping_fee, shop.c.free_shipping_from, image.c.thumbnail, image.c.width, image.c.height,
+)  # fmt: skip
+SHOWN_OFFERS = select(*(offer.c[name] for name in _PLAIN), *_OTHERS).select_from(
+    offer.join(shop).outerjoin(image, image.c.id == offer.c.image_id)
+)
+
+
+@dataclass(slots=True, eq=False)
+class ShownOffer:
+    """Amounts are in the shop's `currency`, except those named `site_`, which are None without a rate."""
+
+    id: int
+    shop_id: int
+    product_id: int | None
+    status: str
+    is_hidden: bool
+    title: str | None
+    url: str | None
+    price: Decimal | None
+    old_price: Decimal | None
+    held_price: Decimal | None
+    currency: str | None
+    sku: str | None
+    gtin: str | None
+    mpn: str | None
+    brand: str | None
+    description: str | None
+    category: str | None
+    image_url: str | None
+    variant: str | None
+    is_from_price: bool
+    checked_at: datetime
+    first_seen_at: datetime | None
+    changed_at: datetime | None
+    vouched_price: Decimal | None
+
+    shop: str
+    availability: Availability
+    condition: Condition
+    attributes: Mapping[str, str]
+    thumbnail: str | None
+    """A digest; see `catalog.images.thumbnail_path`."""
+    picture_side: int
+    """The shorter side of the shop's picture, in pixels."""
+    is_stale: bool
+    was_stale: bool
+    """When its product was last summed up."""
+    shipping_terms: ShippingTerms
+    stated_shipping: Decimal | None
+    shipping: Decimal | None
+    """For this item alone. Zero is free; None is unknown."""
+    site_currency: str
+    site_price: Decimal | None
+    site_shipping: Decimal | None
+
+    @property
+    def site_total(self) -> Decimal | None:
+        if self.site_price is None or self.site_shipping is None:
+            return None
+        return self.site_price + self.site_shipping
+
+    @property
+    def is_converted(self) -> bool:
+        return self.site_price is not None and self.currency != self.site_currency
+
+    @property
+    def is_in_stock(self) -> bool:
+        """Unstated stock counts; a preorder or a backorder does not."""
+        return self.availability in (Availability.IN_STOCK, Availability.UNKNOWN)
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether it is shown with a fresh price in the site's currency."""
+        return self.site_price is not None and self.status == ACTIVE and not (self.is_hidden or self.is_stale)
+
+    @property
+    def competes(self) -> bool:
+        """Whether it may be its product's cheapest price."""
+        return self.is_comparable and self.condition is Condition.NEW and self.availability.can_be_bought
+
+    @property
+    def unit_price(self) -> UnitPrice | None:
+        """In the site's currency."""
+        if self.site_price is None or self.is_from_price:
+            return None
+        return unit_price(self.site_price, read_quantity(self.title, self.variant, self.attributes))
+
+    def as_json(self) -> dict[str, Any]:
+        per_unit = self.unit_price
+        return {
+            "id": self.id,
+            "shop": self.shop,
+            "product_id": self.product_id,
+            "title": self.title,
+            "url": self.url,
+            "price": amount_text(self.price, self.currency),
+            "old_price": amount_text(self.old_price, self.currency),
+            "currency": self.currency,
+            "availability": self.availability.value,
+            "condition": self.condition.value,
+            "sku": self.sku,
+            "gtin": self.gtin,
+            "mpn": self.mpn,
+            "brand": self.brand,
+            "description": self.description,
+            "category": self.category,
+            "image_url": self.image_url,
+            "attributes": dict(self.attributes),
+            "variant": self.variant,
+            "is_from_price": self.is_from_price,
+            "shipping": amount_text(self.shipping, self.currency),
+            "status": self.status,
+            "checked_at": iso_time(self.checked_at),
+            "held_price": amount_text(self.held_price, self.currency),
+            "is_stale": self.is_stale,
+            "site_price": amount_text(self.site_price, self.site_currency),
+            "site_total": amount_text(self.site_total, self.site_currency),
+            "unit_price": amount_text(per_unit.amount, self.site_currency) if per_unit else None,
+            "unit": per_unit.unit if per_unit else None,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Viewpoint:
+    """The moment and the rates by which offers are compared."""
+
+    now: datetime
+    rates: Rates
+    shelf_life: timedelta
+
+    def show(self, row: Row[Any]) -> ShownOffer:
+        """`row` is one of `SHOWN_OFFERS`."""
+        plain = row[: len(_PLAIN)]
+        stock, condition, attributes, stated, was_stale, name, fee, free_from, digest, width, height = row[
+            len(_PLAIN) :
+        ]
+        price, currency, terms = row.price, row.currency, ShippingTerms(fee, free_from)
+        shipping = terms.for_order([(price, stated)], price) if price else stated
+        return ShownOffer(  # type: ignore[misc]
+            *plain,
+            shop=name,
+            availability=Availability(stock),
+            condition=Condition(condition),
+            attributes=attributes or {},
+            thumbnail=digest,
+            picture_side=min(width or 0, height or 0),
+            is_stale=row.checked_at + self.shelf_life <= self.now,
+            was_stale=was_stale,
+            shipping_terms=terms,
+            stated_shipping=stated,
+            shipping=shipping,
+            site_currency=self.rates.currency,
+            site_price=self.rates.convert(price, currency),
+            site_shipping=self.rates.convert(shipping, currency),
+        )
+
+    def offers(self, db: Connection, *conditions: ColumnElement[bool]) -> Iterator[ShownOffer]:
+        return map(self.show, db.execute(SHOWN_OFFERS.where(*conditions)).all())
+
+    def offers_by_product(self, db: Connection, product_ids: Collection[int]) -> dict[int, list[ShownOffer]]:
+        """All offers of each product by id, the gone and the hidden too."""
+        found: dict[int, list[ShownOffer]] = {product_id: [] for product_id in product_ids}
+        for chunk in chunks(found):
+            for shown in sorted(self.offers(db, offer.c.product_id.in_(chunk)), key=lambda each: each.id):
+                found[shown.product_id or 0].append(shown)
+        return found
+
+
+def viewpoint(db: Connection, settings: Settings) -> Viewpoint:
+    return Viewpoint(utc_now(), current_rates(db, settings), timedelta(days=settings.stale_after_days))

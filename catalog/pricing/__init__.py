@@ -1,0 +1,1 @@
+"""What makes prices comparable and true: rates, shipping, quantities, history and holds."""

@@ -1,0 +1,117 @@
+"""Moves prices between an offer's accepted price and its held one, keeping the history in step."""
+
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+
+from sqlalchemy import Connection
+
+from catalog.clock import utc_now
+from catalog.db.statements import chunks
+from catalog.offers.reading import Source
+from catalog.offers.record import ACTIVE, Record, lock_records, update_records
+from catalog.pricing.doubts import Reason
+from catalog.pricing.history import (
+    Entry,
+    append_entries,
+    load_histories,
+    next_entry,
+    replace_histories,
+    without_repeats,
+)
+from catalog.pricing.quotes import Quote, accept_quote, hold_quote
+from catalog.stale_products import mark_products
+
+
+def take_back(db: Connection, offer_ids: Collection[int], reason: Reason) -> None:
+    """Hold prices that were accepted before the doubt arose. Each offer returns to its price before."""
+    for chunk in chunks(set(offer_ids)):
+        records = [record for record in lock_records(db, chunk) if record.price and record.status == ACTIVE]
+        histories = load_histories(db, [record.id for record in records])
+        replace_histories(db, {record.id: _undo(record, histories[record.id], reason) for record in records})
+        _save(db, records)
+
+
+def accept_held(db: Connection, offer_ids: Collection[int], *, is_vouched: bool = True) -> int:
+    """Make the held prices the offers' own. Returns how many of them had one."""
+    accepted = 0
+    for chunk in chunks(offer_ids):
+        held = _held_quotes(db, chunk)
+        for record, quote in held.items():
+            accept_quote(record, quote, is_vouched=is_vouched)
+        append_entries(
+            db,
+            [(record.id, next_entry(record, quote.read_at, quote.page_id)) for record, quote in held.items()],
+        )
+        _save(db, list(held))
+        accepted += len(held)
+    return accepted
+
+
+def reject_held(db: Connection, offer_ids: Collection[int]) -> int:
+    """Drop the held prices, and ignore each if it is read again. Returns how many there were."""
+    rejected = 0
+    for chunk in chunks(offer_ids):
+        held = _held_quotes(db, chunk)
+        for record, quote in held.items():
+            record.rejected_price, record.held_price, record.hold = quote.price, None, None
+        _save(db, list(held))
+        rejected += len(held)
+    return rejected
+
+
+def _held_quotes(db: Connection, offer_ids: Sequence[int]) -> dict[Record, Quote]:
+    return {record: quote for record in lock_records(db, offer_ids) if (quote := Quote.held(record))}
+
+
+def _save(db: Connection, records: Sequence[Record]) -> None:
+    update_records(db, records)
+    mark_products(db, (record.product_id for record in records))
+
+
+def _undo(record: Record, entries: list[Entry], reason: Reason) -> list[Entry]:
+    """Returns the history without the doubted price; changes of stock stay in it."""
+    start = len(entries)
+    while start and entries[start - 1].state[:2] in (
+        (record.price, record.currency),
+        (None, record.currency),
+    ):
+        start -= 1
+    doubted = [entry for entry in entries[start:] if entry.price]
+    hold_quote(record, _standing_quote(record, doubted[0] if doubted else None), reason)
+    record.own_page_id = record.list_page_id = record.page_id = record.old_price = record.price = None
+    record.receipts = {name: receipt for name, receipt in (record.receipts or {}).items() if name != "price"}
+    if not start:
+        record.changed_at = None
+        return []
+    former = entries[start - 1]
+    record.price, record.currency, record.page_id = former.price, former.currency, former.page_id
+    # The former price cannot have held after the doubted one appeared.
+    record.checked_at = doubted[0].changed_at if doubted else record.checked_at
+    restored = [
+        entry._replace(price=former.price, currency=former.currency, page_id=None) if entry.price else entry
+        for entry in entries[start:]
+    ]
+    history = without_repeats(entries[:start] + restored)
+    record.changed_at = history[-1].changed_at
+    return history
+
+
+def _standing_quote(record: Record, first_entry: Entry | None) -> Quote:
+    seen_at = record.checked_at or utc_now()
+    if record.page_id:
+        source = Source.LISTING if record.page_id == record.list_page_id else Source.PAGE
+    elif record.platform_at and (not record.feed_at or record.feed_at < record.platform_at):
+        source = Source.PLATFORM
+    else:
+        source = Source.FEED if record.feed_at else Source.PAGE
+    return Quote(
+        price=record.price or Decimal(0),
+        currency=record.currency,
+        old_price=record.old_price,
+        is_from_price=record.is_from_price,
+        source=source,
+        page_id=record.page_id,
+        read_at=first_entry.changed_at if first_entry else seen_at,
+        seen_at=seen_at,
+        receipts={name: receipt for name, receipt in (record.receipts or {}).items() if name == "price"},
+    )

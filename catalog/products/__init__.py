@@ -1,0 +1,1 @@
+"""Products as shoppers see them: summaries worked out from their offers."""

@@ -1,0 +1,88 @@
+"""The title, brand, description, attributes and picture that a product takes from its offers."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from catalog import limits
+from catalog.offer import Condition
+from catalog.offers.shown import ShownOffer
+
+_WORD = re.compile(r"[^\W_]+")
+_SHOUTING = re.compile(r"[!★☆✓✔»«|]|\*\*|[\U0001f300-\U0001faff]")
+_CUT_OFF = ("…", "...")
+_COMFORTABLE_LENGTH = 70
+_SHARP_SIDE = 600
+"""Thumbnails are smaller than this, so a larger original is no better."""
+
+
+def cleanest_title(offers: Sequence[ShownOffer]) -> str:
+    """The title that says what most shops say and little else. The oldest offer's wins a tie."""
+    titled = [(each, each.title) for each in offers if each.title]
+    if len(titled) < 2:
+        return titled[0][1] if titled else ""
+    shops_using = Counter(
+        word for _, word in {(each.shop_id, w) for each, title in titled for w in _words(title)}
+    )
+    half = len({each.shop_id for each, _ in titled}) / 2
+    agreed = {word for word, shops in shops_using.items() if shops > half}
+    brand = _words(commonest_brand(offers) or "")
+    return max(titled, key=lambda pair: _merit(*pair, agreed, brand))[1]
+
+
+def commonest_brand(offers: Sequence[ShownOffer]) -> str | None:
+    """Some platforms put the shop's own name where the brand is unknown, so that counts last."""
+    brands = [each.brand for each in offers if each.brand and each.brand.casefold() != each.shop.casefold()]
+    if len(brands) < 2:
+        return brands[0] if brands else next((each.brand for each in offers if each.brand), None)
+    votes, spellings = Counter(brand.casefold() for brand in brands), Counter(brands)
+    return max(brands, key=lambda brand: (votes[brand.casefold()], spellings[brand], not brand.isupper()))
+
+
+def fullest_description(offers: Sequence[ShownOffer]) -> str | None:
+    return max((each.description for each in _new_ones(offers) if each.description), key=len, default=None)
+
+
+def joined_attributes(offers: Sequence[ShownOffer]) -> dict[str, str]:
+    """Those of the best described offer, and what the others add."""
+    joined: dict[str, tuple[str, str]] = {}
+    for each in sorted(_new_ones(offers), key=lambda each: -len(each.attributes)):
+        for name, value in each.attributes.items():
+            joined.setdefault(name.casefold(), (name, value))
+    return dict(list(joined.values())[: limits.ATTRIBUTES_PER_OFFER])
+
+
+def best_picture(offers: Sequence[ShownOffer]) -> str | None:
+    """A thumbnail's digest: of a new item, from the sharpest original."""
+    best = max(
+        (each for each in offers if each.thumbnail),
+        key=lambda each: (each.condition is Condition.NEW, min(each.picture_side, _SHARP_SIDE)),
+        default=None,
+    )
+    return best.thumbnail if best else None
+
+
+def _new_ones(offers: Sequence[ShownOffer]) -> Sequence[ShownOffer]:
+    """What is said of a used item is about that one item."""
+    return [each for each in offers if each.condition is Condition.NEW] or offers
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
+
+
+def _merit(shown: ShownOffer, title: str, agreed: set[str], brand: set[str]) -> float:
+    words = _words(title)
+    names_brand = bool(brand) and brand <= words
+    names_shop = bool(shop := _words(shown.shop) - brand - agreed) and shop <= words
+    return (
+        len(words & agreed)
+        - 0.3 * len(words - agreed - brand)
+        + 1.5 * names_brand
+        - 2 * (title.isupper() or names_shop)
+        - 0.5 * title.islower()
+        - len(_SHOUTING.findall(title))
+        - 4 * (title.endswith(_CUT_OFF) or "\ufffd" in title)
+        - 4 * (shown.condition is not Condition.NEW)
+        - max(0, len(title) - _COMFORTABLE_LENGTH) / 20
+    )

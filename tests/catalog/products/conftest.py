@@ -1,0 +1,1 @@
+from tests.catalog.offers.ledger_kit import kit  # noqa: F401
