@@ -23,17 +23,22 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u
 # The vowel signs of Indic scripts are not letters to `\w`.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])"
 _ENDS = rf"(?:(?!{_LETTER})|(?=x[0-9]))"
-_PIECES = re.compile(
-    rf"""[a-z]++(?![\w'+\#&\u0900-\u0dff])
-    | [2-9][- ]?in[- ]?1(?![0-9/.-])
-    | (?<![0-9])(?:{quantities.NUMBER.replace(" ", "[ ]")})
-      (?:[- ]?(?:{quantities.UNIT.replace(" ", "[ ]")})(?:(?<=["'°])|{_ENDS})|{_ENDS}(?![.,][0-9]))
-    | (?<=[0-9"'tnm])x(?=[0-9])
-    | [{_UNSPACED}]+
-    | {_LETTER}+(?:(?:['&]|(?<=[0-9])\.(?=[0-9])){_LETTER}+)*(?:(?:\+\+?|\#)(?!\w))?
-    | [,;(|:\[] | [ ]-[ ]""".replace("[- ]", r"[-\ ]"),
-    re.VERBOSE,
+_UNIT = rf"""[- ]?(?:{quantities.UNIT})(?:(?<=["'°])|{_ENDS})"""
+# The sign between dimensions, which is no word.
+_TIMES = r"""(?<=[0-9"'.tnm])(?: x | by |x ?)(?=\.?[0-9])|(?<=[0-9"'.]) x(?=[0-9]{1,2}\b)"""
+_PAUSES = (",", ";", "(", "|", ":", "[", " - ", "/")
+_PIECE = "|".join(
+    [
+        "w/(?!o)",
+        r"[a-z]++(?![\w'+#&\u0900-\u0dff])",  # Most words end here, which keeps the rest cheap.
+        "[2-9][- ]?in[- ]?1(?![0-9/.-])",
+        rf"(?<![0-9])(?:{quantities.NUMBER})(?:{_UNIT}|{_ENDS}(?![.,][0-9]))",
+        f"[{_UNSPACED}]+",
+        rf"{_LETTER}+(?:(?:['&]|(?<=[0-9])\.(?=[0-9])){_LETTER}+)*(?:(?:\+\+?|#)(?!\w))?",
+        r"[,;(|:\[]| - |(?<=[a-z]{3})/(?=[a-z]{3})",
+    ]
 )
+_PIECES = re.compile(f"{_TIMES}|({_PIECE})")
 _QUANTITY = re.compile(rf"({quantities.NUMBER})[- ]?({quantities.UNIT})?")
 _ATOMS = re.compile(r"[0-9]+|[^\W\d_]+")
 _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
@@ -83,7 +88,7 @@ class Analyzer:
     def words(self, text: str) -> list[Word]:
         """The words in order, with a PAUSE for punctuation that ends a phrase."""
         read = self._read_cached
-        return [word for piece in _PIECES.findall(fold(text)) for word in read(piece)]
+        return [word for piece in _PIECES.findall(fold(text)) if piece for word in read(piece)]
 
     def terms(self, text: str) -> list[str]:
         """The terms of the words that carry meaning."""
@@ -100,7 +105,9 @@ class Analyzer:
             return tuple(Word(pair, Kind.BIGRAM, encoded(pair), tuple(map(encoded, pair))) for pair in pairs)
         if piece.isalpha():
             return (self._plain_word(piece),)
-        if piece in ",;(|:[" or piece == " - ":
+        if piece == "w/":
+            return (self._plain_word("with"),)
+        if piece in _PAUSES:
             return (Word(piece, Kind.PAUSE, ""),)
         if piece.isascii() and piece.isdigit():
             return (

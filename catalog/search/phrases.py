@@ -6,6 +6,8 @@ from typing import NamedTuple
 from catalog.search.analyzer import Kind, Word
 from catalog.search.language import Language
 
+_PLAIN_TITLE = 12
+
 
 class Shape(NamedTuple):
     main_length: int
@@ -20,7 +22,7 @@ def shape_of(words: Sequence[Word], language: Language) -> Shape:
     end, has_purpose = _main_end(words, language)
     phrases: list[list[str]] = [[]]
     for word in words[:end]:
-        if word.kind is Kind.PAUSE:
+        if word.kind is Kind.PAUSE and word.text != "/":
             phrases.append([])
         elif _is_noun_like(word, language):
             phrases[-1].append(word.term)
@@ -30,7 +32,15 @@ def shape_of(words: Sequence[Word], language: Language) -> Shape:
         heads = nouns[-1:]
     else:
         heads = [term for term in nouns if term in language.accessories][:1] or nouns[:3]
-    return Shape(end, has_purpose, tuple(heads), any(head in language.accessories for head in heads))
+    # The last noun of a long title is more often a feature than the thing.
+    is_accessory = (has_purpose or end <= _PLAIN_TITLE) and not language.accessories.isdisjoint(heads)
+    # A "drill/driver" is both.
+    heads += [
+        left.term
+        for left, slash, right in zip(words[:end], words[1:], words[2:], strict=False)
+        if slash.text == "/" and right.term in heads
+    ]
+    return Shape(end, has_purpose, tuple(heads), is_accessory)
 
 
 def _main_end(words: Sequence[Word], language: Language) -> tuple[int, bool]:
@@ -38,20 +48,12 @@ def _main_end(words: Sequence[Word], language: Language) -> tuple[int, bool]:
     for place, word in enumerate(words[:-1]):
         if has_noun and word.text in language.purpose_words:
             return place, True
-        if has_noun and word.text in language.detail_words and not _is_compound(words, place):
-            return place, False
+        if has_noun and word.text in language.detail_words:
+            pairs = {f"{words[place - 1].text}-{word.text}", f"{word.text}-{words[place + 1].text}"}
+            if language.compounds.isdisjoint(pairs):
+                return place, False
         has_noun = has_noun or _is_noun_like(word, language)
     return len(words), False
-
-
-def _is_compound(words: Sequence[Word], place: int) -> bool:
-    """Whether an "in" belongs to its neighbour, as in "built-in oven" and "in-ear headphones"."""
-    before, after = words[place - 1].text, words[place + 1].text
-    return words[place].text == "in" and (before in _BEFORE_IN or after in _AFTER_IN)
-
-
-_BEFORE_IN = frozenset({"all", "built", "drop", "plug", "push", "screw", "slide", "snap", "walk"})
-_AFTER_IN = frozenset({"car", "ceiling", "ear", "ground", "line", "wall"})
 
 
 def _is_noun_like(word: Word, language: Language) -> bool:

@@ -1,10 +1,12 @@
 """Orders candidates by how well their tokens answer the query. Pure, and the same for both engines."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from math import log2
 from typing import NamedTuple
 
-from catalog.search.analyzer import Kind
+from catalog.search.analyzer import Kind, Word
 from catalog.search.document import ACCESSORY, ASIDE, DETAIL, NEXT_WORD, PURPOSE, SECTION, TITLE
 from catalog.search.language import Language
 from catalog.search.terms import Term
@@ -24,6 +26,8 @@ CATEGORY_BONUS = 0.06
 FOCUS_BONUS = 0.10
 ACCESSORY_PENALTY = 0.12
 EDITION_PENALTY = 0.08
+RIVAL_PENALTY = 0.2
+OTHER_HEAD = 0.5
 STOCK_BONUS = 0.008
 SHOPS_BONUS = 0.003
 
@@ -50,6 +54,7 @@ class _Sought(NamedTuple):
     needles: list[tuple[str, float, list[str]]]
     heads: list[str]
     in_category: str
+    rival: re.Pattern[str] | None
     term: Term
 
 
@@ -71,6 +76,7 @@ class Ranker:
         typed = {term.word.term for term in terms}
         self._other_editions = frozenset(TITLE + edition for edition in language.editions - typed)
         self._wants_accessory = bool(typed & language.accessories) or any(term.is_aside for term in terms)
+        self._accessories = frozenset(TITLE + accessory for accessory in language.accessories)
 
     def rank(self, candidates: Iterable[Candidate]) -> list[Ranked]:
         ranked = [Ranked(each.position, self._score(each), each.tokens) for each in candidates]
@@ -80,44 +86,39 @@ class Ranker:
         text = candidate.tokens
         layout = _layout_of(text)
         coverage = kind = category = 0.0
-        places: list[int | None] = []
+        places: list[int] = []
         for sought in self._sought:
             worth, place = _best_match(text, layout, sought)
             coverage += sought.share * worth
-            places.append(place)
+            if place is not None and sought.term.is_required:
+                places.append(place)
+            if worth < 1 and sought.rival and sought.rival.search(text, 0, layout.main):
+                coverage -= sought.share * (1 - worth) * RIVAL_PENALTY
             if worth and sought.heads:
                 if any(head in text for head in sought.heads):
-                    kind = max(kind, 1.0 if sought.term.is_head else 0.5)
-                if (
-                    sought.term.is_head
-                    and text.find(sought.in_category, layout.names, layout.category + 1) > 0
-                ):
+                    kind = max(kind, 1.0 if sought.term.is_head else OTHER_HEAD)
+                if sought.term.is_head and sought.in_category in text[layout.names : layout.category]:
                     category = 1.0
         title_words = text.count(NEXT_WORD, 0, layout.title) + 1
-        found = {place for place in places if place is not None}
         bonus = (
-            PHRASE_BONUS * _closeness(places)
+            PHRASE_BONUS * _closeness(places) / max(1, len(self._sought) - 1)
             + HEAD_BONUS * kind
             + CATEGORY_BONUS * category
-            + FOCUS_BONUS * len(found) / (title_words + 1)
-            - ACCESSORY_PENALTY * self._is_unwanted_accessory(text, kind)
-            - EDITION_PENALTY * self._is_other_edition(text, layout, found)
+            + FOCUS_BONUS * len(set(places)) / (title_words + 1)
+            - self._penalty(text, layout, places, is_named=kind == 1)
         )
         shops = log2(candidate.shop_ids.count(" ") + 1)
         return coverage * (1 + bonus) + STOCK_BONUS * candidate.in_stock + SHOPS_BONUS * shops
 
-    def _is_unwanted_accessory(self, text: str, kind: float) -> bool:
-        return ACCESSORY in text and not self._wants_accessory and kind < 1
-
-    def _is_other_edition(self, text: str, layout: _Layout, found: set[int]) -> bool:
-        """Whether a word such as "Pro", which the query lacks, follows one that it has."""
-        title = text[: layout.main]
-        if self._other_editions.isdisjoint(title.split()):
-            return False
-        words = title.split(NEXT_WORD)
-        return any(
-            words[place + 1].split()[0] in self._other_editions for place in found if place + 1 < len(words)
-        )
+    def _penalty(self, text: str, layout: _Layout, places: Sequence[int], is_named: bool) -> float:
+        """For being something else: "Fernbox 7 Pro" or "Fernbox 7 case" when asked for "Fernbox 7"."""
+        words = text[: layout.main].split(NEXT_WORD)
+        following = [words[place + 1].split()[0] for place in sorted(places) if place + 1 < len(words)]
+        penalty = 0.0 if self._other_editions.isdisjoint(following) else EDITION_PENALTY
+        if is_named or self._wants_accessory:
+            return penalty
+        is_accessory = ACCESSORY in text or not self._accessories.isdisjoint(following[-1:])
+        return penalty + ACCESSORY_PENALTY * is_accessory
 
 
 def _sought(term: Term, share: float) -> _Sought:
@@ -127,7 +128,16 @@ def _sought(term: Term, share: float) -> _Sought:
     ]
     names_things = term.word.kind is Kind.WORD and term.is_required and not term.is_aside
     heads = [f" {token} " for token in term.head_tokens] if names_things else []
-    return _Sought(share, needles, heads, f" {DETAIL}{term.word.term} ", term)
+    return _Sought(share, needles, heads, f" {DETAIL}{term.word.term} ", _rival(term.word), term)
+
+
+def _rival(word: Word) -> re.Pattern[str] | None:
+    """Finds what contradicts the word: another amount of its unit, or another code of its shape."""
+    if word.kind is Kind.QUANTITY:
+        return re.compile(f" {TITLE}[0-9_]+{word.term.lstrip('0123456789_')} ")
+    if word.kind is Kind.CODE:
+        return re.compile(f" {TITLE}[a-z]+[0-9]" if word.term[0].isalpha() else f" {TITLE}[0-9]+[a-z]+[0-9]")
+    return None
 
 
 def _layout_of(text: str) -> _Layout:
@@ -177,12 +187,6 @@ def _togetherness(text: str, layout: _Layout, first: int, others: Sequence[str])
     return 1.0 if start is not None and end is not None and 0 <= end - start <= len(others) else SCATTERED
 
 
-def _closeness(places: Sequence[int | None]) -> float:
-    """From 0 to 1: how far the query's neighbours are neighbours in the title."""
-    total, previous = 0.0, None
-    for place in places:
-        if place is not None:
-            if previous is not None:
-                total += _CLOSENESS.get(place - previous, 0.0)
-            previous = place
-    return total / max(1, len(places) - 1)
+def _closeness(places: Sequence[int]) -> float:
+    """How many of the query's neighbours are neighbours in the title, with some credit for near ones."""
+    return sum(_CLOSENESS.get(second - first, 0.0) for first, second in pairwise(places))

@@ -1,7 +1,9 @@
 """Corrects words from the catalogue's own word counts. Numbers and model codes are never touched."""
 
+import re
 from collections.abc import Sequence
 from math import log
+from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -16,15 +18,18 @@ from catalog.search.variants import halves_of
 from catalog.search.vocabulary import Vocabulary
 
 _SHORTEST = 3
-_TWO_SLIPS_FROM = 6
-_CANDIDATES = 4
+_TWO_SLIPS_FROM = 5
+_THREE_SLIPS_FROM = 10
+_GUESSES = 4
 _WORDS_CORRECTED = 4
 # A word that the catalogue has is doubted only when it is this rare, and a neighbour this much commoner.
 _RARE_SHARE = 0.0005
 _RARE_COUNT = 3
 _COMMONER = 10
+_FAR_COMMONER = 40
 # An edit weighs as much as being about a hundred times rarer.
 _EDIT_COST = 4.5
+_CLEAR_LEAD = 2.0
 
 _words = search_word.c
 _length = func.char_length(_words.word).between(bindparam("shortest"), bindparam("longest"))
@@ -32,15 +37,24 @@ _common = _words.products >= bindparam("products")
 # A slip or two leave the start or the end of a word intact, and both are indexed.
 _NEIGHBOURS = union(
     *(
-        select(_words.word, _words.products).where(where, _length, _common)
+        select(_words.word, _words.products).where(where, _common)
         for where in (
-            _words.word.between(bindparam("start"), bindparam("start_end")),
-            _words.backwards.between(bindparam("end"), bindparam("end_end")),
-            _words.word.in_(bindparam("swaps")),
+            _words.word.between(bindparam("start"), bindparam("start_end")) & _length,
+            _words.backwards.between(bindparam("end"), bindparam("end_end")) & _length,
+            _words.word.between(bindparam("typed"), bindparam("typed_end")),
+            _words.word == bindparam("swapped"),
         )
     )
 )
+_SHOWN = select(_words.word, _words.shown).where(_words.word.in_(bindparam("words")))
 LAST_CHARACTER = "\U0010ffff"
+
+
+class Guess(NamedTuple):
+    text: str
+    cost: float
+    is_close: bool
+    """Near enough to be taken without support from the rest of the query."""
 
 
 class Speller:
@@ -62,27 +76,37 @@ class Speller:
         return found
 
     def _correction(self, term: Term, others: Sequence[Term]) -> str | None:
-        context = Selection(tuple(other.clause for other in others[:2]))
-        if term.products and (not others or self._engine.positions(context.narrowed([term.clause]), 1)):
+        contexts = [Selection(tuple(other.clause for other in some)) for some in (others[:2], others[-1:])]
+        commoner = _COMMONER
+        if term.products and self._engine.positions(contexts[0].narrowed([term.clause]), 1):
+            if term.title_clause:
+                return None
+            # Descriptions have misspellings of their own.
+            commoner = _FAR_COMMONER
+        guesses = self._guesses(term.word, max(1, commoner * term.products))
+        if not guesses:
             return None
-        candidates = self._candidates(term.word, max(1, _COMMONER * term.products))
-        if len(candidates) == 1 and not term.products and " " not in candidates[0]:
-            return self._as_written(candidates[0])
+        best = guesses[0]
+        is_likely = best.is_close and not term.products
+        if is_likely and all(other.cost > best.cost + _CLEAR_LEAD for other in guesses[1:]):
+            return best.text
         # The rest of the query says which of them was meant.
-        for selection in [context] if term.products or not others else [context, Selection()]:
-            for candidate in candidates:
-                clauses = [any_of([TITLE + each]) for each in self._analyzer.terms(candidate)]
-                if clauses and self._engine.positions(selection.narrowed(clauses), 1):
-                    return self._as_written(candidate)
-        return None
+        for context in contexts[: 1 if term.products or len(others) < 2 else 2]:
+            for guess in guesses:
+                clauses = [any_of([TITLE + each]) for each in self._analyzer.terms(guess.text)]
+                if clauses and self._engine.positions(context.narrowed(clauses), 1):
+                    return guess.text
+        return best.text if is_likely else None
 
-    def _candidates(self, word: Word, least_products: int) -> list[str]:
+    def _guesses(self, word: Word, least_products: int) -> list[Guess]:
         typed = word.compact
         counts = self._neighbours(typed, least_products)
         close = process.extract(
             typed, list(counts), scorer=OSA.distance, score_cutoff=_slips(typed), limit=None
         )
-        costs = {found: _cost(typed, found, edits) - log(counts[found]) for found, edits, _ in close if edits}
+        edits = {found: 1.3 for found in counts if found.startswith(typed)}
+        edits |= {found: min(distance, edits.get(found, distance)) for found, distance, _ in close}
+        costs = {found: _cost(typed, found, n) - log(counts[found]) for found, n in edits.items() if n}
         splits = {
             " ".join(halves): [TITLE + self._analyzer.term_of(half) for half in halves]
             for halves in halves_of(typed, 2)
@@ -90,25 +114,29 @@ class Speller:
         self._vocabulary.load(token for tokens in splits.values() for token in tokens)
         for split, tokens in splits.items():
             if (products := min(map(self._vocabulary.count, tokens))) >= least_products:
-                costs[split] = 1.2 * _EDIT_COST - log(products)
-        return sorted(costs, key=lambda found: (costs[found], found))[:_CANDIDATES]
+                costs[split] = _EDIT_COST - log(products)
+        best = sorted(costs, key=lambda found: (costs[found], found))[:_GUESSES]
+        shown = dict(self._db.execute(_SHOWN, {"words": best}).tuples().all()) if best else {}
+        return [
+            Guess(shown.get(found, found), costs[found], _is_close(typed, found, edits.get(found)))
+            for found in best
+        ]
 
     def _neighbours(self, typed: str, least_products: int) -> dict[str, int]:
-        start, end = typed[:2], typed[::-1][: 3 if len(typed) >= _TWO_SLIPS_FROM else 2]
+        start, end = typed[:2], typed[::-1][: 3 if len(typed) > _TWO_SLIPS_FROM else 2]
         values = {
             "start": start,
             "start_end": start + LAST_CHARACTER,
             "end": end,
             "end_end": end + LAST_CHARACTER,
-            "swaps": [typed[0] + typed[2] + typed[1] + typed[3:]],
+            "typed": typed,
+            "typed_end": typed + LAST_CHARACTER,
+            "swapped": typed[0] + typed[2] + typed[1] + typed[3:],
             "shortest": len(typed) - _slips(typed),
             "longest": len(typed) + _slips(typed),
             "products": least_products,
         }
         return dict(self._db.execute(_NEIGHBOURS, values).tuples().all())
-
-    def _as_written(self, candidate: str) -> str:
-        return self._db.scalar(select(_words.shown).where(_words.word == candidate)) or candidate
 
 
 def _can_be_misspelt(term: Term) -> bool:
@@ -117,15 +145,21 @@ def _can_be_misspelt(term: Term) -> bool:
 
 
 def _slips(typed: str) -> int:
-    return 2 if len(typed) >= _TWO_SLIPS_FROM else 1
+    return 1 + (len(typed) >= _TWO_SLIPS_FROM) + (len(typed) >= _THREE_SLIPS_FROM)
 
 
-def _cost(typed: str, meant: str, edits: int) -> float:
-    """People swap, drop and double letters more often than they get the first one wrong."""
-    same_letters = set(typed) == set(meant)
+def _is_close(typed: str, meant: str, edits: float | None) -> bool:
+    return edits is not None and (edits <= len(typed) // 4 or _consonants(typed) == _consonants(meant))
+
+
+def _consonants(word: str) -> str:
+    """Roughly how it sounds."""
+    return re.sub(r"(.)\1", r"\1", word[0] + re.sub("[aeiouy]", "", word[1:]))
+
+
+def _cost(typed: str, meant: str, edits: float) -> float:
+    """Swapped, dropped and doubled letters and wrong vowels are likelier than a wrong first letter."""
+    is_alike = set(typed) == set(meant) or _consonants(typed) == _consonants(meant)
     return (
-        _EDIT_COST * edits
-        + 2.0 * (typed[0] != meant[0])
-        - 1.5 * same_letters
-        - 0.5 * (len(meant) > len(typed))
+        _EDIT_COST * edits + 2.0 * (typed[0] != meant[0]) - 2.0 * is_alike - 0.5 * (len(meant) > len(typed))
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from catalog.search.analyzer import Analyzer, Kind, Word
 from catalog.search.document import DETAIL, HEAD, PART, TITLE
 from catalog.search.engine import Clause
+from catalog.search.language import Language
 from catalog.search.phrases import shape_of
 from catalog.search.synonyms import Synonyms
 from catalog.search.variants import Variant, codes_in, variants_of
@@ -19,12 +20,17 @@ _LONGER_CODES = 20
 _LONGER_CODE_STRENGTH = 0.88
 _PART_STRENGTH = 0.85
 _JOINED_CODE_LENGTH = 5
+_NEAREST_SPELLING = 0.65
 
-# Rarity alone overrates sizes and underrates the word that names the thing.
-_HEAD_WEIGHT = 1.35
-_MEASURE_WEIGHT = 0.85
-_ASIDE_WEIGHT = 0.8
-_STOP_WORD_WEIGHT = 0.15
+# Rarity alone overrates sizes and colours, and underrates the words that say which thing is meant.
+HEAD_WEIGHT = 1.35
+CODE_WEIGHT = 2.0
+MODEL_NUMBER_WEIGHT = 1.5
+MEASURE_WEIGHT = 0.85
+QUALIFIER_WEIGHT = 0.7
+AFTER_CODE_WEIGHT = 0.6
+ASIDE_WEIGHT = 0.8
+STOP_WORD_WEIGHT = 0.15
 
 
 class Form(NamedTuple):
@@ -80,13 +86,18 @@ def build_terms(
             forms[place].append(form)
     optional = _optional_places(words, analyzer)
     shape = shape_of(words, analyzer.language)
+    # A model code says what is meant better than any noun.
+    first_code = next((p for p, word in enumerate(words) if word.kind is Kind.CODE and forms[p]), len(words))
     built = []
     for place, word in enumerate(words):
         kept = _best_forms(word, forms[place])
         products = sum(min(map(vocabulary.count, form.tokens)) for form in kept if not form.is_loose)
-        is_head, is_aside = word.term in shape.heads, place >= shape.main_length
-        weight = _rarity(kept, vocabulary) * (_ASIDE_WEIGHT if is_aside else 1)
-        weight *= _STOP_WORD_WEIGHT if place in optional else _weight_of(word, is_head)
+        is_head, is_aside = word.term in shape.heads and first_code == len(words), place >= shape.main_length
+        weight = STOP_WORD_WEIGHT if place in optional else _weight_of(words, place, analyzer.language)
+        weight *= (HEAD_WEIGHT if is_head else 1) * (ASIDE_WEIGHT if is_aside else 1)
+        if place > first_code and word.kind is Kind.WORD:
+            weight *= AFTER_CODE_WEIGHT
+        weight *= _rarity(kept, vocabulary)
         built.append(Term(word, kept, products, weight, place not in optional, is_head, is_aside))
     return built
 
@@ -116,7 +127,7 @@ def _longer_codes(words: Sequence[Word], vocabulary: Vocabulary) -> Iterator[tup
 def _best_forms(word: Word, forms: list[Form]) -> tuple[Form, ...]:
     if word.kind is not Kind.WORD and all(form.is_loose for form in forms):
         # No product has this code or size as typed, so its nearest spellings must do.
-        forms = [form._replace(is_loose=False) for form in forms]
+        forms = [form._replace(is_loose=form.strength < _NEAREST_SPELLING) for form in forms]
     best: dict[tuple[str, ...], Form] = {}
     for form in sorted(forms, key=lambda form: (form.is_loose, -form.strength)):
         best.setdefault(form.tokens, form)
@@ -141,7 +152,14 @@ def _rarity(forms: Sequence[Form], vocabulary: Vocabulary) -> float:
     return 1 + log(1 + (vocabulary.size + 1) / (products + 1))
 
 
-def _weight_of(word: Word, is_head: bool) -> float:
-    if word.kind is Kind.QUANTITY or (word.kind is Kind.NUMBER and len(word.term) < 3):
-        return _MEASURE_WEIGHT
-    return _HEAD_WEIGHT if is_head else 1.0
+def _weight_of(words: Sequence[Word], place: int, language: Language) -> float:
+    word = words[place]
+    if word.kind is Kind.CODE:
+        return CODE_WEIGHT
+    if word.kind is Kind.NUMBER and word.term.isdigit():
+        is_dimension = place + 1 < len(words) and words[place + 1].kind is Kind.NUMBER
+        if len(word.term) > 3 or (place and words[place - 1].kind is Kind.WORD and not is_dimension):
+            return MODEL_NUMBER_WEIGHT
+    if word.kind in (Kind.NUMBER, Kind.QUANTITY):
+        return MEASURE_WEIGHT
+    return QUALIFIER_WEIGHT if word.term in language.qualifiers else 1.0

@@ -10,6 +10,7 @@ from catalog.search.synonyms import Synonyms
 
 _SHORTEST_CODE = 4
 _SHORTEST_HALF = 3
+SERIES = 0.6
 
 
 class Variant(NamedTuple):
@@ -72,8 +73,13 @@ def _respelt(place: int, word: Word, analyzer: Analyzer) -> Iterator[Variant]:
         for cut in range(1, len(atoms)):
             halves = "".join(atoms[:cut]), "".join(atoms[cut:])
             yield Variant(here, tuple(map(analyzer.term_of, halves)), 0.9, is_loose=True)
+            # Titles often give only the series: MU7000 for UE65MU7000.
+            if len(series := halves[1]) > _SHORTEST_CODE and not series.isalpha():
+                yield Variant(
+                    here, (encoded(series),), SERIES * len(series) / len(word.compact), is_loose=True
+                )
     elif word.kind is Kind.WORD:
-        yield from (Variant(here, (part,), 0.8, is_loose=not part.isdigit()) for part in word.parts[:1])
+        yield from (Variant(here, (part,), 0.85, is_loose=True) for part in word.parts[:1])
         for halves in halves_of(word.compact):
             yield Variant(here, tuple(map(analyzer.term_of, halves)), 0.9, is_loose=True)
 
