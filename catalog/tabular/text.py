@@ -11,15 +11,8 @@ import chardetng_py
 from catalog import limits
 from catalog.errors import InputError
 from catalog.tabular.source import CutOffError, read_chunks
+from catalog.text_files import is_mostly_utf8, wide_or_marked_encoding
 
-# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 _CODE_PAGE_FAMILIES = ("cp", "iso8859", "mac", "koi", "euc", "shift", "gb", "big5", "tis")
 _SAMPLE_BYTES = 128 * limits.KB
 _LINE_BREAKS = re.compile(rb"[\r\n]")
@@ -28,15 +21,10 @@ _DOS_END_MARK = "\x1a"
 
 def detect_encoding(path: Path, legacy: str | None = None, country: str | None = None) -> str:
     """The file's encoding. `legacy` names that of a file that is not Unicode; `country` helps to guess it."""
-    start = next(read_chunks(path), b"")
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even_zeros, odd_zeros = start[::2].count(0), start[1::2].count(0)
-    if abs(even_zeros - odd_zeros) > len(start) / 16 and max(even_zeros, odd_zeros) > 1:
-        return "utf-16-be" if even_zeros > odd_zeros else "utf-16-le"
+    if encoding := wide_or_marked_encoding(next(read_chunks(path), b"")):
+        return encoding
     sample = _accented_lines(path)
-    if _is_mostly_utf8(sample):
+    if is_mostly_utf8(sample):
         return "utf-8"
     if legacy and is_code_page(legacy):
         return legacy
@@ -57,14 +45,6 @@ def _accented_lines(path: Path) -> bytes:
         if len(sample) + len(rest) > _SAMPLE_BYTES:
             break
     return bytes(sample + rest)
-
-
-def _is_mostly_utf8(sample: bytes) -> bool:
-    """One damaged letter must not turn every other accent in the file into nonsense."""
-    text = sample.decode("utf-8", "replace")
-    damaged = text.count("\ufffd") - sample.count("\ufffd".encode())
-    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
-    return sound >= 2 * damaged
 
 
 def is_code_page(name: str) -> bool:

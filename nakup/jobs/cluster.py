@@ -5,15 +5,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from crawler.plan import VisitDue
-
 from catalog.errors import NakupError
 from catalog.jobs.liveness import leased_names
 from catalog.publish import newest_mark, offers_wait
+from crawler.plan import VisitDue
 from nakup.jobs.broker import BROKER_ERRORS, CRAWL_QUEUE, PARSE_QUEUE, celery_app, queue_lengths
 from nakup.jobs.loops import Loop, attempt
 from nakup.jobs.pipeline import Pipeline
-from nakup.jobs.upkeep import is_upkeep_due
+from nakup.jobs.upkeep import UPKEEP_SECONDS
 from parser.stage.backlog import shops_with_waiting_pages
 
 _QUEUES = {"crawl": [CRAWL_QUEUE], "parse": [PARSE_QUEUE], None: [CRAWL_QUEUE, PARSE_QUEUE]}
@@ -31,6 +30,7 @@ class Node:
         self._pipeline = pipeline
         self._stop = stop
         self._crawling = threading.Lock()
+        self._upkeep_due = time.monotonic()
         self._app = celery_app(pipeline.settings)
         self._add_task("crawl", self._crawl)
         self._add_task("parse", pipeline.parse_shop)
@@ -83,9 +83,11 @@ class Node:
                 "match": offers_wait(db),
                 "publish": newest_mark(db) > 0,
                 "mail": self._pipeline.settings.sends_mail,
-                "upkeep": is_upkeep_due(db, self._pipeline.settings),
+                "upkeep": time.monotonic() >= self._upkeep_due,
             }
             shop_ids = [id_ for id_ in shops_with_waiting_pages(db) if f"parse:{id_}" not in leased]
+        if waits["upkeep"]:
+            self._upkeep_due = time.monotonic() + UPKEEP_SECONDS
         alone = [(name,) for name, is_waiting in waits.items() if is_waiting and name not in leased]
         return [*alone, *(("parse", shop_id) for shop_id in shop_ids)]
 

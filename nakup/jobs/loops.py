@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from crawler.plan import VisitDue
-
 from catalog.errors import NakupError
+from crawler.plan import VisitDue
 from nakup.jobs.pipeline import Pipeline
+from nakup.jobs.upkeep import UPKEEP_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,10 @@ def reading_loops(pipeline: Pipeline) -> dict[str, Loop]:
 def worker_loops(pipeline: Pipeline, stop: threading.Event, only: str | None = None) -> dict[str, Loop]:
     """`only` is `crawl`, or `parse` for all that comes after crawling."""
     crawling = {"crawl": Loop(lambda: len(pipeline.crawl(VisitDue(), stop)), 1)}
-    the_rest = reading_loops(pipeline) | {"mail": Loop(pipeline.mail, 3), "upkeep": Loop(pipeline.upkeep, 60)}
+    the_rest = reading_loops(pipeline) | {
+        "mail": Loop(pipeline.mail, 3),
+        "upkeep": Loop(pipeline.upkeep, UPKEEP_SECONDS),
+    }
     return {"crawl": crawling, "parse": the_rest}[only] if only else crawling | the_rest
 
 

@@ -7,6 +7,8 @@ from sqlalchemy import Connection
 
 from catalog.db.database import Database
 from catalog.errors import DeadlockError, NakupError
+from catalog.offers.presence import retire_unlisted
+from catalog.products.review import mark_outdated
 from catalog.publish import count_unmatched, count_unpublished, newest_mark, newest_offer
 from catalog.settings import Settings
 from nakup.jobs.pipeline import Pipeline, open_pipeline
@@ -28,8 +30,8 @@ def settle(database: Database, settings: Settings) -> None:
         finish(pipeline, stop, shop_ids=[])
 
 
-def finish(pipeline: Pipeline, stop: threading.Event, shop_ids: Collection[int] | None) -> None:
-    """Parse the waiting pages of these shops (None: of all), then match and publish.
+def finish(pipeline: Pipeline, stop: threading.Event, shop_ids: Collection[int]) -> None:
+    """Parse the waiting pages of these shops, then match and publish.
 
     Each stage ends at the newest row that it met on starting, since a busy worker keeps adding more.
     """
@@ -41,6 +43,9 @@ def finish(pipeline: Pipeline, stop: threading.Event, shop_ids: Collection[int] 
         newest_page,
         lambda db, newest: sum(count_waiting(db, shop_ids, newest).values()),
     )
+    for shop_id in shop_ids:
+        retire_unlisted(pipeline.database, shop_id)
+    mark_outdated(pipeline.database, pipeline.settings)
     _drain(pipeline.database, stop, "Matching offers", pipeline.match, newest_offer, count_unmatched)
     _drain(pipeline.database, stop, "Indexing products", pipeline.publish, newest_mark, count_unpublished)
 

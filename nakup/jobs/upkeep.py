@@ -1,4 +1,4 @@
-"""The hourly chores that keep prices fresh and the database bounded."""
+"""The chores that keep prices fresh and the database bounded."""
 
 import logging
 from collections.abc import Callable
@@ -13,13 +13,17 @@ from catalog.errors import StorageError
 from catalog.images import drop_unused_images
 from catalog.jobs.liveness import forget_dead_workers
 from catalog.jobs.stages import fold_old_counts
+from catalog.offers import upkeep as offers_upkeep
+from catalog.products.review import mark_outdated
 from catalog.settings import Settings
 from catalog.site_values import get_value, set_value
 from catalog.throttle import forget_past_hours
+from catalog.visits import upkeep as visits_upkeep
 from parser.stage import retention
 
 log = logging.getLogger(__name__)
 
+UPKEEP_SECONDS = 60
 _INTERVAL = timedelta(hours=1)
 _LAST_RUN = "upkeep"
 
@@ -31,6 +35,8 @@ def _forget_the_past(database: Database, _settings: Settings) -> None:
 
 CHORES: tuple[Callable[[Database, Settings], object], ...] = (
     _forget_the_past,
+    offers_upkeep.tidy,
+    visits_upkeep.tidy,
     retention.tidy,
     subscriptions.tidy,
     triggers.tidy,
@@ -38,18 +44,19 @@ CHORES: tuple[Callable[[Database, Settings], object], ...] = (
 )
 
 
-def is_upkeep_due(db: Connection, settings: Settings) -> bool:
-    """After an hour, or as soon as a setting that the chores follow has changed."""
+def _are_chores_due(db: Connection, settings: Settings) -> bool:
+    """After an hour, or as soon as a new language calls for a new search index."""
     last = get_value(db, _LAST_RUN)
-    if last is None or last["settings"] != _followed(settings):
+    if last is None or last["language"] != settings.language:
         return True
     return utc_now() - datetime.fromisoformat(last["at"]) >= _INTERVAL
 
 
 def run_upkeep(database: Database, settings: Settings) -> int:
-    """Do the chores if they are due, and return 1 if so."""
+    """Call it every minute. Returns 1 if the hourly chores were due."""
+    mark_outdated(database, settings)
     with database.read() as db:
-        if not is_upkeep_due(db, settings):
+        if not _are_chores_due(db, settings):
             return 0
     for chore in CHORES:
         try:
@@ -59,9 +66,5 @@ def run_upkeep(database: Database, settings: Settings) -> int:
         except Exception:
             log.exception("The chore %s failed; the others go on.", chore.__module__)
     with database.write() as db:
-        set_value(db, _LAST_RUN, {"at": utc_now().isoformat(), "settings": _followed(settings)})
+        set_value(db, _LAST_RUN, {"at": utc_now().isoformat(), "language": settings.language})
     return 1
-
-
-def _followed(settings: Settings) -> str:
-    return settings.model_dump_json(include={"currency", "rates", "language", "stale_after_days"})

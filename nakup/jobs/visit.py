@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Sequence
 
-from crawler.plan import Progress, ShopSummary, VisitNow
-
 from catalog.db.database import Database
+from catalog.offers.counts import ShopCounts, shop_counts
 from catalog.settings import Settings
+from crawler.plan import Progress, ShopSummary, VisitNow
 from nakup.jobs.loops import reading_loops, running
 from nakup.jobs.pipeline import open_pipeline
 from nakup.jobs.settle import StoppedError, finish, reading_summary
@@ -27,18 +27,25 @@ def visit_now(database: Database, settings: Settings, plan: VisitNow, stop: thre
 
             summaries = pipeline.crawl(plan, stop, show)
         if stop.is_set():
-            _summarise(database, summaries)
+            _summarise(database, settings, summaries)
             raise StoppedError
-        pipeline.upkeep()
         finish(pipeline, stop, plan.shop_ids)
-    _summarise(database, summaries)
+        # Some operators run crawls from cron and have no worker to do the rest.
+        if pipeline.upkeep():
+            finish(pipeline, stop, [])
+        pipeline.mail()
+    _summarise(database, settings, summaries)
     say(f"Done in {time.monotonic() - started:.1f} s: {reading_summary(pipeline)}.")
 
 
-def _summarise(database: Database, summaries: Sequence[ShopSummary]) -> None:
-    offers = {shop["id"]: shop["offers"] for shop in shop_overview(database)}
+def _summarise(database: Database, settings: Settings, summaries: Sequence[ShopSummary]) -> None:
+    with database.read() as db:
+        stock = shop_counts(db, settings, exact=True)
     for shop in summaries:
-        counts = [counted(offers.get(shop.shop_id, 0), "offer"), counted(shop.requests, "request")]
+        counts = [
+            counted(stock.get(shop.shop_id, ShopCounts()).offers, "offer"),
+            counted(shop.requests, "request"),
+        ]
         counts.append(f"{shop.bytes / 1e6:.1f} MB")
         counts += [
             f"{count:,} {what}" for count, what in ((shop.gone, "gone"), (shop.errors, "failed")) if count
