@@ -6,6 +6,7 @@ from ada_url import join_url, normalize_url
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from catalog import limits
+from site_rules.nesting import within_nesting_limit
 from site_rules.xpath_tree import XPathTree
 
 
@@ -17,7 +18,7 @@ class Document:
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """The tree that a browser would build. Readers share it, so none may change it."""
-        return LexborHTMLParser(self.text)
+        return LexborHTMLParser(within_nesting_limit(self.text))
 
     @cached_property
     def root(self) -> LexborNode:

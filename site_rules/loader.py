@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ from pydantic_core import ErrorDetails
 from catalog import limits
 from catalog.errors import InputError
 from catalog.text_files import decode_text
+from site_rules.decoding import encoding_named
 from site_rules.model import CrawlRules, PageRule, Rules, Selector
 
 _CAUSES = {
@@ -22,6 +24,7 @@ _CAUSES = {
     "dict_type": "must be a table",
     "model_type": "must be a table",
 }
+_TABLES: dict[str, type[BaseModel]] = {"": Rules, "crawl": CrawlRules, "page": PageRule}
 _SHOWN_FAULTS = 10
 _KEY_AT_LINE_START = re.compile(r"\s*([\w.-]{1,80})\s*=")
 # tomllib takes quadratic time and memory over the parts of one dotted key.
@@ -44,7 +47,19 @@ def read_rule_text(path: str | PathLike[str]) -> str:
     except OSError as error:
         raise RuleError(f"{path}: cannot be read: {error.strerror}") from error
     _check_size(len(saved), str(path))
-    return decode_text(saved)
+    return _in_named_code_page(saved) or decode_text(saved)
+
+
+def _in_named_code_page(saved: bytes) -> str | None:
+    """A file that is not UTF-8 is likely in its shop's encoding, and has too few letters for a detector."""
+    named = re.search(rb"""(?m)^\s*encoding\s*=\s*["']([\w-]+)""", saved[: limits.KB * 8])
+    encoding = named and encoding_named(named[1].decode())
+    try:
+        saved.decode()
+    except UnicodeDecodeError:
+        with suppress(UnicodeError):
+            return encoding.codec_info.decode(saved)[0] if encoding else None
+    return None
 
 
 def parse_rules(text: str, source: str) -> Rules:
@@ -108,9 +123,7 @@ def _cause(fault: ErrorDetails) -> str:
 
 def _unknown_key(path: list[str]) -> str:
     *parents, key = path
-    table: type[BaseModel] = {"": Rules, "crawl": CrawlRules, "page": PageRule}.get(
-        ".".join(parents), Selector
-    )
+    table = _TABLES.get(".".join(parents), Selector)
     if table is not Selector and table is not Rules and key in Rules.model_fields:
         return "unknown key here; it belongs at the top of the file, above the first [table]"
     if close := get_close_matches(key.lower()[:80], table.model_fields, n=1, cutoff=0.7):

@@ -35,7 +35,7 @@ _STRUCK_CLASS = re.compile(
 _CENTS_CLASS = re.compile(r"cent|decimal|fraction|minor|sup", re.IGNORECASE)
 _CENTS = re.compile(r"\s*\d\d(?![\d%]|[.,]\d|\s%)")
 _WHOLE_NUMBER = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:(?P<grouping>[.,'’\s])\d{3})+|\d+)\s*$")
-_FINISHED_NUMBER = re.compile(r"\d[.,]\d\d$")
+_FINISHED_NUMBER = re.compile(r"\d[.,]\d\d\D{0,4}$")
 
 
 def squeeze(text: str) -> str:

@@ -8,9 +8,9 @@ from site_rules.loader import load_rules
 from site_rules.model import Rules
 
 _FOLDER = Path(__file__).parent
-# Every page is fingerprinted, so only its start and the surroundings of its <body> tag are searched.
-_START = 10_000
-_AROUND_BODY = 2_000
+# Every page is fingerprinted, so only the start of its source and of its body are searched.
+_START = 8_000
+_AFTER_BODY = 1_500
 
 
 @cache
@@ -25,14 +25,20 @@ def platform_rules(name: str) -> Rules:
     return load_rules(path) if path else Rules()
 
 
-@cache
-def _fingerprints() -> list[tuple[str, str]]:
-    return [(mark, name) for name in platform_files() for mark in platform_rules(name).fingerprint]
-
-
 def detect_platform(document: Document) -> str | None:
     """The name of the shop software that made the page, if it is one with bundled rules."""
-    text = document.text
+    searched = _searched_part(document.text)
+    for name in platform_files():
+        if any(mark in searched for mark in platform_rules(name).fingerprint):
+            return name
+    return None
+
+
+def bears_fingerprint(document: Document, rules: Rules) -> bool:
+    searched = _searched_part(document.text)
+    return any(mark in searched for mark in rules.fingerprint)
+
+
+def _searched_part(text: str) -> str:
     body = text.find("<body")
-    searched = text[:_START] + text[max(body - _AROUND_BODY, _START) : body + _AROUND_BODY]
-    return next((name for mark, name in _fingerprints() if mark in searched), None)
+    return text[:_START] + text[max(body, _START) : body + _AFTER_BODY]

@@ -2,13 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from parser.rules.names import is_stable, stable_start, weakness
-from parser.rules.surroundings import ancestors, earlier_siblings, is_label, label_element, lineage
+from parser.rules.surroundings import (
+    ancestors,
+    common_ancestor,
+    earlier_siblings,
+    is_label,
+    label_element,
+    lineage,
+)
 from site_rules.node_text import squeeze
 from site_rules.xpaths import literal
 
@@ -78,7 +85,7 @@ def paths_to(node: LexborNode, field: str, item: LexborNode | None = None) -> It
         return
     start = ".//" if item else "//"
     own = steps_to(node, field)[:4]
-    yield from (Anchored(step.cost + 1, start + step.xpath) for step in own)
+    yield from (Anchored(step.cost * (1 if item else 1.4) + 1, start + step.xpath) for step in own)
     yield from (Anchored(path.cost, start + path.xpath) for path in _by_label(node, field))
     for height, ancestor in enumerate(islice(ancestors(node), _ANCESTORS_TRIED)):
         if ancestor.tag in ("body", "head", "html") or (item and ancestor.mem_id == item.mem_id):
@@ -126,11 +133,30 @@ def _by_position(node: LexborNode, item: LexborNode | None) -> Anchored:
         if not item and steps and is_stable(part.id or ""):
             start = f"//{_tag(part)}[@id={literal(part.id or '')}]"
             break
-        tag = _tag(part)
-        place = 1 + sum(tag in ("*", _tag(sibling)) for sibling in earlier_siblings(part))
-        steps.append(tag if tag in ("html", "body", "head") else f"{tag}[{place}]")
+        steps.append(_counted_step(part))
     # The cells of a list's rows do keep their places.
     return Anchored((3 if item else _POSITION_COST) + len(steps) * 0.1, "/".join([start, *reversed(steps)]))
+
+
+def path_from_title(node: LexborNode, title: LexborNode) -> Anchored:
+    """For pages whose every name is generated: counted steps, but only those between title and element."""
+    heading = steps_to(title, "title")[0]
+    height = {part.mem_id: height for height, part in enumerate(lineage(title))}
+    downward = list(takewhile(lambda part: part.mem_id not in height, lineage(node)))[::-1]
+    upward = [".."] * height[common_ancestor(node, title).mem_id]
+    path = "/".join([f"//{heading.xpath}", *upward, *map(_counted_step, downward)])
+    return Anchored(6 + heading.cost + 0.3 * len(downward), path)
+
+
+def _counted_step(node: LexborNode) -> str:
+    tag = _tag(node)
+    place = 1 + sum(tag in ("*", _tag(sibling)) for sibling in earlier_siblings(node))
+    return tag if tag in ("html", "body", "head") else f"{tag}[{place}]"
+
+
+def counts_places(xpath: str) -> bool:
+    """Whether the path ends in a counted step."""
+    return bool(re.search(r"/[\w*-]+\[\d+\]$", xpath))
 
 
 def boxes_around(title: LexborNode, holder: LexborNode) -> Iterator[Anchored]:

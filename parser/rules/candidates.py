@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from selectolax.lexbor import LexborNode
 
-from parser.rules.anchors import Anchored, boxes_around, paths_to, steps_to
+from catalog.price_text import written_amounts
+from parser.rules.anchors import Anchored, boxes_around, counts_places, path_from_title, paths_to, steps_to
 from parser.rules.cuts import Cut, amount_cuts, text_cuts
 from parser.rules.fields import (
     ADDRESS_FIELDS,
@@ -28,7 +29,8 @@ from site_rules.node_text import squeeze
 from site_rules.selectors import Found, Scope
 
 _LONGEST_HOLDER = 3000
-_MOST_TRIED = 80
+_MOST_TRIED = 60
+_WHOLE_UNITS = re.compile(r"\d+(?:[ .,']\d{3})*[.,]?")
 _HOLDERS_TRIED = 3
 
 
@@ -104,9 +106,9 @@ def candidates_for(
             break
     ranked = sorted(costs, key=lambda key: (costs[key], len(key[0])))
     # The path by position is costly, but the only one that is sure to tell the element from its twins.
-    counted = [key for key in ranked[_MOST_TRIED:] if re.search(r"/[\w*-]+\[\d+\]$", key[0])]
+    counted = [key for key in ranked[_MOST_TRIED:] if counts_places(key[0])]
     found = []
-    for xpath, regex in ranked[:_MOST_TRIED] + counted[:3]:
+    for xpath, regex in ranked[:_MOST_TRIED] + counted[:4]:
         with suppress(ValidationError):  # past a limit of length
             selector = Selector(xpath=xpath, attr=place.attribute, regex=regex)
             trial = try_on(scope, field, selector, notation)
@@ -137,8 +139,11 @@ def _cuts(scope: Scope, field: str, place: Place, wanted: Any, notation: Notatio
     if value_of(scope, field, text, notation, attribute) == wanted:
         # Where other words or numbers stand around the value, they may come first on another page.
         is_crowded = field in (*MONEY_FIELDS, "availability", "condition", "gtin") and len(text) > 30
-        yield Cut(2.5 if is_crowded else 0, "")
-        if not is_crowded:
+        # Whole units in an element of their own: on another page the cents will stand beside it.
+        is_part = field in MONEY_FIELDS and not attribute and bool(_WHOLE_UNITS.fullmatch(text))
+        has_rivals = field in MONEY_FIELDS and len(list(written_amounts(text))) > 1
+        yield Cut(6 if has_rivals else 2.5 if is_crowded or is_part else 0, "")
+        if not (is_crowded or has_rivals):
             return
     cuts = amount_cuts(text) if field in MONEY_FIELDS else text_cuts(text, str(wanted))
     working = (cut for cut in sorted(set(cuts)) if _takes(cut, scope, field, text, notation) == wanted)
@@ -154,6 +159,8 @@ def _paths(
     node: LexborNode, field: str, item: LexborNode | None, title: LexborNode | None
 ) -> Iterator[Anchored]:
     yield from paths_to(node, field, item)
+    if title and not item and field != "title":
+        yield path_from_title(node, title)
     if title and not item and field in MONEY_FIELDS:
         # A page that shows no neighbours today may show some tomorrow, with the same class names.
         holder = common_ancestor(node, title)

@@ -82,4 +82,4 @@ def script_cuts(source: str, value: str) -> Iterator[Cut]:
     """Regexes that take the value from the JSON of a script, by its key."""
     keys = re.finditer(rf'"(\w{{2,30}})": ?"?{re.escape(value)}(?:\.?0+)?["\s,}}]', source)
     for key in list(dict.fromkeys(found[1] for found in keys))[:5]:
-        yield Cut(7, rf'"{key}":\s*"?([^",}}]+)')
+        yield Cut(12, rf'"{key}":\s*"?([^",}}]+)')

@@ -1,6 +1,7 @@
 """Pages with their right values, which rules are learned from."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -18,6 +19,8 @@ from site_rules.model import FIELDS, Selector
 from site_rules.patterns import path_and_query
 from site_rules.selectors import Scope
 
+_POOL = 40
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -25,7 +28,7 @@ class Example:
 
     document: Document
     values: Mapping[str, object]
-    """By a rule's field names, as typed: `{"title": "Oak stool", "price": "70.50"}`. Empty ones are ignored."""
+    """By field name, as typed: `{"title": "Oak stool", "price": "70.50"}`. Empty ones are ignored."""
     name: str = ""
     """What messages call the page, if not its URL."""
 
@@ -34,12 +37,12 @@ class Example:
 
 
 class Lesson:
-    """An example with its values checked, and its title found."""
+    """An example with its values checked, and its title found. On a list, it is about one `item`."""
 
-    def __init__(self, example: Example, notation: Notation) -> None:
+    def __init__(self, example: Example, notation: Notation, item: LexborNode | None = None) -> None:
         self.example = example
         self.notation = notation
-        self.scope = Scope(example.document)
+        self.scope = Scope(example.document, item)
         self.wanted = {field: self._wanted(field, typed) for field, typed in _flattened(example).items()}
         self.title = self._title()
 
@@ -65,7 +68,7 @@ class Lesson:
             for place in places_of(self.scope, "title", self.wanted["title"], self.notation, None):
                 if not place.attribute and place.node.tag != "title":
                     return _heading_around(place.node)
-        return self.scope.document.tree.css_first("h1")
+        return self.scope.item or self.scope.document.tree.css_first("h1")
 
     def candidates(self, field: str) -> list[Candidate]:
         """Selectors that may read this page's value of the field."""
@@ -75,6 +78,8 @@ class Lesson:
             for place in places_of(self.scope, field, wanted, self.notation, self.title)
             for candidate in candidates_for(self.scope, field, place, wanted, self.notation, self.title)
         ]
+        if self.scope.item:
+            return found
         document = self.scope.document
         written = (
             f"{wanted.normalize():f}"
@@ -88,6 +93,21 @@ class Lesson:
             Candidate(cut.cost, Selector(regex=cut.regex)) for cut in script_cuts(document.text, written)
         ]
         return found
+
+
+def pooled_candidates(field: str, lessons: Sequence[Lesson]) -> list[Candidate]:
+    """The best of each page, and the best of those that several pages suggest."""
+    costs: dict[Selector, float] = {}
+    votes: Counter[Selector] = Counter()
+    best: list[Selector] = []
+    for lesson in lessons:
+        ranked = sorted(lesson.candidates(field), key=lambda candidate: candidate.cost)
+        for cost, selector in ranked:
+            costs[selector] = min(cost, costs.get(selector, cost))
+        votes.update({selector for _, selector in ranked})
+        best += [selector for _, selector in ranked[:_POOL]]
+    best += sorted(costs, key=lambda selector: (-votes[selector], costs[selector]))[:_POOL]
+    return [Candidate(costs[selector], selector) for selector in dict.fromkeys(best)]
 
 
 def _flattened(example: Example) -> dict[str, object]:

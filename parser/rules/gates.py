@@ -43,13 +43,16 @@ class Gate(NamedTuple):
 
 
 def gate_for(
-    products: Sequence[ProductPage], price: Sequence[Selector], strangers: Sequence[Document] = ()
+    products: Sequence[ProductPage],
+    price: Sequence[Selector],
+    strangers: Sequence[Document] = (),
+    by_url: bool = True,
 ) -> Gate:
     """A gate that admits these product pages and, as far as can be, none of the `strangers`.
 
     A URL alone is best: it outlives a redesign, so that a broken selector is noticed as a miss.
     """
-    url, is_enough = _url_pattern([page.document.url for page in products])
+    url, is_enough = _url_pattern([page.document.url for page in products if by_url])
     gates = [Gate(url, ())] if is_enough else []
     for when in _conditions(products, price):
         gate = Gate(url, when)
@@ -83,19 +86,15 @@ def _conditions(products: Sequence[ProductPage], price: Sequence[Selector]) -> I
     if title and title.tag == "h1":
         yield from ((Selector(xpath=path),) for path in _named_for_product(title, box))
     # A list shows many prices, each beside a link; a product page shows its own under its title.
-    heading = f"//{steps_to(title, 'title')[0].xpath} and " if title else ""
+    heading = f"[//{steps_to(title, 'title')[0].xpath}]" if title else ""
     for guard in (_NOT_A_CARD, ""):
-        yield tuple(
-            Selector(xpath=f"{heading}count(({selector.xpath}){guard}) > 0 and count({selector.xpath}) < 3")
-            if selector.xpath and not selector.regex
-            else selector
-            for selector in price
-        )
+        paths = (each.xpath and f"({each.xpath})[last() < 3]{guard}{heading}" for each in price)
+        yield tuple(each.model_copy(update={"xpath": path}) for each, path in zip(price, paths, strict=True))
     if box:
         for node in box.css("form, button, input[name], [itemprop]")[:10]:
             step = steps_to(node, "")[0]
             if step.cost < 2:
-                yield (Selector(xpath=f"{heading}//{step.xpath}"),)
+                yield (Selector(xpath=f"//{step.xpath}{heading}"),)
 
 
 def _named_for_product(title: LexborNode, box: LexborNode | None) -> Iterator[str]:

@@ -1,17 +1,17 @@
 """Rules that write themselves, from a few product pages with their right values."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from catalog.errors import InputError
-from catalog.offer import PageKind
+from catalog.offer import Offer, PageKind
 from parser.page import read_page
-from parser.rules.candidates import Candidate, Trial, ambiguity_cost, try_on
+from parser.reading import PageReading
+from parser.rules.anchors import counts_places
+from parser.rules.cover import cover
 from parser.rules.examples import Example, Lesson
 from parser.rules.fields import Notation, read_field
 from parser.rules.gates import Gate, ProductPage, gate_for
-from parser.rules.surroundings import belongs_to_neighbour
 from site_rules.document import Document
 from site_rules.editing import set_block_url, set_field, set_setting
 from site_rules.loader import parse_rules
@@ -23,8 +23,7 @@ __all__ = ["Example", "Learned", "known_values", "learn_rules"]
 
 MOST_EXAMPLES = 12
 MOST_OTHERS = 30
-_POOL = 40
-_CHECKED_ON_OTHERS = 8
+_MOST_DOUBTERS = 3
 # Markup is stated by the shop. A guess from the page's looks is not good enough to teach with.
 _TRUSTED_SOURCES = ("rule", "platform-rule", "json-ld", "microdata", "rdfa", "opengraph")
 
@@ -38,14 +37,7 @@ class Learned(NamedTuple):
 
 def known_values(document: Document) -> dict[str, object]:
     """The title and price that a product page states in its markup, to use as an example. Else empty."""
-    reading = read_page(document.text.encode(errors="replace"), document.url, "text/html; charset=utf-8")
-    if reading.kind is not PageKind.PRODUCT or not reading.offers:
-        return {}
-    offer = reading.offers[0]
-    receipt = offer.receipts.get("price")
-    if offer.price is None or receipt is None or receipt.source not in _TRUSTED_SOURCES:
-        return {}
-    return {"title": offer.title, "price": offer.price}
+    return _stated(_read_unaided(document))
 
 
 def learn_rules(examples: Sequence[Example], others: Sequence[Document] = (), base_text: str = "") -> Learned:
@@ -60,36 +52,75 @@ def learn_rules(examples: Sequence[Example], others: Sequence[Document] = (), ba
     lessons = [lesson for each in examples[:MOST_EXAMPLES] if (lesson := Lesson(each, notation)).wanted]
     if not lessons:
         raise InputError("Learning needs at least one product page with its title and price.")
-    others = others[:MOST_OTHERS]
-    lists = [page for page in others if _is_list(page)]
+    others = [*(example.document for example in examples[MOST_EXAMPLES:]), *others][:MOST_OTHERS]
+    readings = {page: _read_unaided(page) for page in others}
+    lists = [page for page in others if readings[page].kind is PageKind.LISTING]
     unknown = [page for page in others if page not in lists]
 
-    text, stated = _with_currency(base_text, lessons)
-    fields, notes = _learn_fields(lessons, unknown, stated)
-    gate = gate_for(
-        [ProductPage(lesson.scope.document, lesson.title) for lesson in lessons],
-        fields.get("price") or next(iter(fields.values())),
-        lists,
-    )
-    old = next(filter(None, (fitting_block(base, lesson.scope.document) for lesson in lessons)), None)
+    text, settled = _with_currency(base_text, lessons)
+    fields, notes = _learn_fields(lessons, unknown, settled)
+    if doubters := _doubters(fields.get("price", []), lessons, readings):
+        selectors, unread = cover("price", lessons + doubters, unknown)
+        if unread:
+            notes.append(f"The price rule does not read what the markup of {_names(doubters)} states.")
+        else:
+            fields["price"], lessons = selectors, lessons + doubters
+    products = [ProductPage(lesson.scope.document, lesson.title) for lesson in lessons]
+    gate = gate_for(products, fields.get("price") or next(iter(fields.values())), lists)
+
+    old = next(filter(None, (fitting_block(base, page.document) for page in products)), None)
     number = base.page.index(old) if old and not old.is_listing else len(base.page)
     text = set_field(set_block_url(text, number, gate.url), number, "when", gate.when)
     for field, selectors in fields.items():
         text = set_field(text, number, field, selectors)
     if old and old.is_listing:
-        notes.append(
-            "A list block above the new one fits the examples too, and reads them first. Narrow its url."
-        )
-    if len(lessons) == 1:
-        notes.append("Learned from one page only. Two or three, one of them on sale, give sturdier rules.")
-    return Learned(text, (*notes, *_checks(gate, fields, others, notation)))
+        notes.append("A list block above the new one fits the examples too, and comes first. Narrow its url.")
+    return Learned(text, (*notes, *_warnings(fields, lessons), *_checks(gate, fields, others, notation)))
 
 
-def _is_list(page: Document) -> bool:
-    return (
-        read_page(page.text.encode(errors="replace"), page.url, "text/html; charset=utf-8").kind
-        is PageKind.LISTING
+def _read_unaided(page: Document) -> PageReading:
+    return read_page(page.text.encode(errors="replace"), page.url, "text/html; charset=utf-8")
+
+
+def _stated(reading: PageReading) -> dict[str, object]:
+    offer = reading.offers[0] if reading.kind is PageKind.PRODUCT and reading.offers else Offer()
+    receipt = offer.receipts.get("price")
+    if offer.price is None or receipt is None or receipt.source not in _TRUSTED_SOURCES:
+        return {}
+    # A variant's name is added to the title, which then stands nowhere on the page.
+    return {"title": None if offer.variant else offer.title, "price": offer.price}
+
+
+def _doubters(
+    price: list[Selector], lessons: Sequence[Lesson], readings: Mapping[Document, PageReading]
+) -> list[Lesson]:
+    """Other pages whose markup states a price that the rule does not read: a layout that no example had.
+
+    Markup counts only if it is right on the examples, since the rule may be meant to correct it.
+    """
+    notation = lessons[0].notation
+    doubters = []
+    for page, reading in readings.items():
+        stated = _stated(reading).get("price")
+        read = read_field(Scope(page), "price", price, notation)
+        if price and stated and (read is None or read.value.amount != stated):
+            doubters.append(Lesson(Example(page, {"price": stated}), notation))
+    is_trusted = doubters and all(
+        known_values(lesson.scope.document).get("price") == lesson.wanted.get("price") for lesson in lessons
     )
+    return doubters[:_MOST_DOUBTERS] if is_trusted else []
+
+
+def _names(lessons: Sequence[Lesson]) -> str:
+    return ", ".join(str(lesson.example) for lesson in lessons)
+
+
+def _warnings(fields: Mapping[str, list[Selector]], lessons: Sequence[Lesson]) -> Iterator[str]:
+    for field, selectors in fields.items():
+        if any(counts_places(selector.xpath or "") for selector in selectors):
+            yield f"The {field} has no label or lasting name, so its rule counts places and may break."
+    if len(lessons) == 1:
+        yield "Learned from one page only. Two or three, one of them on sale, give sturdier rules."
 
 
 def _with_currency(text: str, lessons: Sequence[Lesson]) -> tuple[str, set[str]]:
@@ -110,10 +141,8 @@ def _learn_fields(
         *(name for name in FIELDS if name in asked),
         *(name for name in asked if name not in FIELDS),
     ]:
-        selectors, unread = _cover(
-            field, [lesson for lesson in lessons if field in lesson.wanted], lessons, others
-        )
-        where = ", ".join(str(lesson.example) for lesson in unread)
+        selectors, unread = cover(field, lessons, others)
+        where = _names(unread)
         if unread and field == "price":
             raise InputError(
                 f"No rule reads the given price on {where}. Check it against what the page shows."
@@ -127,89 +156,6 @@ def _learn_fields(
     return fields, notes
 
 
-def _cover(
-    field: str, lessons: list[Lesson], all_lessons: Sequence[Lesson], others: Sequence[Document]
-) -> tuple[list[Selector], list[Lesson]]:
-    """Alternatives that between them read every lesson, and the lessons that none reads.
-
-    Each is wrong on no page that the ones before it leave unread. So a sale price's selector comes
-    before that of the regular price, which on a sale page would read the wrong amount.
-    """
-    pool = _pool(lesson.candidates(field) for lesson in lessons)
-    trials = {
-        candidate: {
-            lesson: try_on(lesson.scope, field, candidate.selector, lesson.notation) for lesson in all_lessons
-        }
-        for candidate in pool
-    }
-    chosen: list[Selector] = []
-    unread = lessons
-    while unread:
-        costs = {
-            candidate: cost
-            for candidate in pool
-            if (cost := _cost(field, candidate, trials[candidate], unread)) is not None
-        }
-        if not costs:
-            break
-        best = min(
-            sorted(costs, key=costs.__getitem__)[:_CHECKED_ON_OTHERS],
-            key=lambda each: costs[each] + _cost_elsewhere(field, each.selector, others, unread[0].notation),
-        )
-        chosen.append(best.selector)
-        unread = [lesson for lesson in unread if trials[best][lesson].value is None]
-    return chosen, unread
-
-
-def _pool(of_each_lesson: Iterable[list[Candidate]]) -> list[Candidate]:
-    """The best of each page, and the best of those that several pages suggest."""
-    costs: dict[Selector, float] = {}
-    votes: Counter[Selector] = Counter()
-    best: list[Selector] = []
-    for candidates in of_each_lesson:
-        ranked = sorted(candidates, key=lambda candidate: candidate.cost)
-        for cost, selector in ranked:
-            costs[selector] = min(cost, costs.get(selector, cost))
-        votes.update({selector for _, selector in ranked})
-        best += [selector for _, selector in ranked[:_POOL]]
-    best += sorted(costs, key=lambda selector: (-votes[selector], costs[selector]))[:_POOL]
-    return [Candidate(costs[selector], selector) for selector in dict.fromkeys(best)]
-
-
-def _cost(
-    field: str, candidate: Candidate, trials: Mapping[Lesson, Trial], unread: list[Lesson]
-) -> float | None:
-    """None for a selector that reads a wrong value, or none."""
-    read = [lesson for lesson in unread if trials[lesson].value is not None]
-    if not read or any(trials[lesson].value != lesson.wanted[field] for lesson in read):
-        return None
-    ambiguous = any(trials[lesson].is_ambiguous for lesson in read)
-    # An example with no old price given has none, so a selector that finds one there finds something else.
-    invents = field == "old_price" and any(
-        trial.value is not None for lesson, trial in trials.items() if field not in lesson.wanted
-    )
-    unread_share = 1 - len(read) / len(unread)
-    return candidate.cost + 6 * unread_share + ambiguous * ambiguity_cost(field) + 5 * invents
-
-
-def _cost_elsewhere(field: str, selector: Selector, others: Sequence[Document], notation: Notation) -> float:
-    """Finding nothing on another page costs little, as it may be no product's. A doubtful value costs much."""
-    faults = 0.0
-    for page in others:
-        trial = try_on(Scope(page), field, selector, notation)
-        if trial.value is None:
-            faults += 2
-        elif trial.is_ambiguous:
-            faults += ambiguity_cost(field)
-        elif (
-            field == "price"
-            and trial.node
-            and belongs_to_neighbour(page, trial.node, page.tree.css_first("h1"))
-        ):
-            faults += 6
-    return faults / max(len(others), 1)
-
-
 def _checks(
     gate: Gate, fields: Mapping[str, list[Selector]], others: Sequence[Document], notation: Notation
 ) -> list[str]:
@@ -221,4 +167,5 @@ def _checks(
         for field, selectors in fields.items()
     )
     found = f", and find the {', '.join(counts)}" if admitted else ""
-    return [f"Of {len(others)} other pages, the rules take {len(admitted)} for product pages{found}."]
+    pages = f"{len(others)} other page{'' if len(others) == 1 else 's'}"
+    return [f"Of {pages}, the rules take {len(admitted)} for a product's{found}."]

@@ -31,8 +31,9 @@ _SAYS = {
     "next": "next",
 }
 OTHER_PRICE = re.compile(
-    r"(?<![a-z])(?:rrp|msrp|uvp|was|old|list ?price|compare|original|before|previous|sav(?:e|ings?)|shipping|delivery"
-    r"|net|netto|ex(?:cl?)?\.?[ -]?(?:vat|tax)|without[ -]?(?:vat|tax)|brez ddv|bez dph|statt|stara|prej|unit)(?![a-z])",
+    r"(?<![a-z])(?:rrp|msrp|uvp|was|old|list ?price|compare|original|before|previous"
+    r"|sav(?:e|ings?)|shipping|delivery|statt|stara|prej|unit"
+    r"|net|netto|ex(?:cl?)?\.?[ -]?(?:vat|tax)|without[ -]?(?:vat|tax)|brez ddv|bez dph)(?![a-z])",
     re.IGNORECASE,
 )
 """A name or label of an amount that is not the one to pay."""

@@ -14,7 +14,7 @@ from parser.rules.surroundings import ancestors, belongs_to_neighbour, common_an
 from site_rules.node_text import UNSEEN_TAGS, is_crossed_out, squeeze
 from site_rules.selectors import Scope
 
-_MOST_PLACES = 6
+_MOST_PLACES = 5
 _VALUE_ATTRIBUTE = re.compile(r"content|value|data-[a-z-]+")
 _ADDRESS_HOLDERS = {"image_url": "img, a[href], meta[content]", "link": "a[href], link[href]"}
 _WORDED_FIELDS = ("availability", "condition", "currency")
@@ -25,12 +25,11 @@ def places_of(
     scope: Scope, field: str, wanted: Any, notation: Notation, title: LexborNode | None
 ) -> list[Place]:
     """The smallest elements and the attributes that hold the value, the likeliest to be its source first."""
-    document = scope.document
     if field in _ADDRESS_HOLDERS:
         read = text_reader(field, notation)
         places = [
             Place(node, attribute)
-            for node in document.tree.css(_ADDRESS_HOLDERS[field])
+            for node in (scope.item or scope.document.root).css(_ADDRESS_HOLDERS[field])
             for attribute in ("content" if node.tag == "meta" else "href" if node.tag != "img" else None,)
             if value_of(scope, field, node.attrs.get(attribute) or "" if attribute else read(node), notation)
             == wanted
@@ -49,7 +48,7 @@ def _in_text(scope: Scope, field: str, wanted: Any, notation: Notation) -> Itera
     read = text_reader(field, notation)
     hint = _hint(field, wanted)
     taken: set[int] = set()
-    for node in scope.document.root.traverse(include_text=True):
+    for node in (scope.item or scope.document.root).traverse(include_text=True):
         parent = node.parent if node.is_text_node else None
         text = squeeze(node.text_content or "").casefold() if parent else ""
         if not parent or not text or parent.tag in UNSEEN_TAGS or not hint.search(text):
@@ -89,7 +88,7 @@ def _holds(scope: Scope, field: str, text: str, wanted: Any, notation: Notation)
 
 def _in_attributes(scope: Scope, field: str, wanted: Any, notation: Notation) -> Iterator[Place]:
     hint = _hint(field, wanted)
-    for node in scope.document.elements:
+    for node in scope.item.css("*") if scope.item else scope.document.elements:
         for name, value in node.attributes.items():
             if not value or len(value) > 500 or not _VALUE_ATTRIBUTE.fullmatch(name):
                 continue

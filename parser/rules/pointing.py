@@ -7,12 +7,12 @@ from selectolax.lexbor import LexborNode
 
 from catalog.errors import InputError
 from catalog.money import amount_text
-from parser.rules.anchors import paths_to
 from parser.rules.apply import items_of
 from parser.rules.candidates import Candidate, Place, ambiguity_cost, candidates_for, try_on, value_of
 from parser.rules.cuts import after_label
 from parser.rules.fields import ADDRESS_FIELDS, MONEY_FIELDS, Notation, read_field, text_reader
 from parser.rules.gates import ProductPage, gate_for
+from parser.rules.items import item_selector
 from parser.rules.surroundings import lineage
 from site_rules.document import Document
 from site_rules.editing import set_block_url, set_field
@@ -55,10 +55,13 @@ def point_at(
     block = fitting_block(rules, document) or PageRule()
     notation = Notation(rules.locale, rules.currency)
     if field == "item":
-        return _shown_items(document, [_item_selector(document, node)])
+        return _shown_items(document, [item_selector(document, node)])
     scope, siblings = _scope_around(document, block, node, field)
     title = None if scope.item else _title_node(document, block)
-    for holder in lineage(node)[:3]:
+    shown = visible_text(node)[:60]
+    # A click on a label, a currency sign or the text of a link means the element around it.
+    is_part = len(shown) < 5 or shown.endswith(":") or field in ADDRESS_FIELDS
+    for holder in lineage(node)[: 3 if is_part else 1]:
         wanted = _value_in(scope, field, holder, notation)
         if wanted is not None and (
             found := candidates_for(scope, field, Place(holder), wanted, notation, title)
@@ -67,7 +70,6 @@ def point_at(
             best = min(found[:_CHECKED_ON_OTHERS], key=lambda each: _cost_on(pages, field, each, notation))
             if pointed := _shown(scope, field, [best.selector], notation):
                 return pointed
-    shown = visible_text(node)[:60]
     raise InputError(
         f"No {field.replace('_', ' ')} can be read from {f'“{shown}”' if shown else 'that element'}."
     )
@@ -163,24 +165,6 @@ def _cost_on(pages: Sequence[Scope], field: str, candidate: Candidate, notation:
     trials = [try_on(page, field, candidate.selector, notation) for page in pages]
     faults = sum(6 * (trial.value is None) + ambiguity_cost(field) * trial.is_ambiguous for trial in trials)
     return candidate.cost + faults / max(len(trials), 1)
-
-
-def _item_selector(document: Document, node: LexborNode) -> Selector:
-    """For the nearest element around the click that has a link, and repeats."""
-    for holder in lineage(node):
-        if holder.tag in ("td", "a") and holder.parent and holder.parent.tag == "tr":
-            continue
-        if not holder.css_first("a[href]") or not any(map(str.isdigit, visible_text(holder))):
-            continue
-        for path in sorted(paths_to(holder, "item")):
-            selector = Selector(xpath=path.xpath if holder.tag == "a" else f"{path.xpath}[.//a]")
-            found = Scope(document).nodes(selector)
-            ids = {each.mem_id for each in found}
-            is_nested = any(around.mem_id in ids for each in found for around in lineage(each)[1:])
-            depths = {len(lineage(each)) for each in found}
-            if len(found) > 1 and not is_nested and len(depths) == 1:
-                return selector
-    raise InputError("Nothing around that element repeats. Click one product of the list.")
 
 
 def _shown_items(document: Document, selectors: Sequence[Selector]) -> Pointed:

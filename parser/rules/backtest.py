@@ -1,0 +1,99 @@
+"""What a change of rules would do to a shop's stored pages, before it is saved."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from catalog.db.database import Database
+from catalog.db.statements import chunks
+from catalog.offer import Offer
+from catalog.pages import StoredPage, list_pages, load_pages
+from catalog.shops import Shop
+from parser.reading import PageReading
+from parser.stage.job import BATCH, read_stored
+from site_rules.model import Rules
+from site_rules.stored import rules_for
+
+Change = Literal["gained", "lost", "changed"]
+SHOWN_OF_EACH_KIND = 100
+
+
+class Difference(NamedTuple):
+    change: Change
+    page_id: int
+    url: str
+    before: Offer | None
+    after: Offer | None
+    fields: tuple[str, ...] = ()
+    """Of a changed offer: the keys of `Offer.as_json()` that differ."""
+
+
+@dataclass(slots=True)
+class Backtest:
+    """The counts are of offers with a price."""
+
+    pages: int = 0
+    gained: int = 0
+    lost: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    differences: list[Difference] = field(default_factory=list)
+    """The first SHOWN_OF_EACH_KIND of each kind."""
+
+
+def backtest(
+    database: Database,
+    shop: Shop,
+    rules: Rules,
+    on_progress: Callable[[int, int], None] | None = None,
+    most_pages: int | None = None,
+) -> Backtest:
+    """Read the shop's pages, newest first, with its present rules and with `rules`. Stores nothing.
+
+    `on_progress` gets the number of pages done and their total.
+    """
+    with database.read() as db:
+        present = rules_for(db, shop)
+        page_ids = [entry.id for entry in list_pages(db, shop.id, limit=most_pages)]
+    result = Backtest()
+    for batch in chunks(page_ids, BATCH):
+        with database.read() as db:
+            pages = load_pages(db, batch)
+        for page in reversed(pages):
+            _add_page(result, page, read_stored(page, present), read_stored(page, rules))
+        if on_progress:
+            on_progress(result.pages, len(page_ids))
+    return result
+
+
+def _add_page(result: Backtest, page: StoredPage, before: PageReading, after: PageReading) -> None:
+    result.pages += 1
+    for old, new in _pairs(before, after):
+        fields = _differing(old, new) if old and new else ()
+        if old and new and not fields:
+            result.unchanged += 1
+            continue
+        change: Change = "changed" if fields else "gained" if new else "lost"
+        setattr(result, change, getattr(result, change) + 1)
+        if getattr(result, change) <= SHOWN_OF_EACH_KIND:
+            result.differences.append(Difference(change, page.id, page.url, old, new, fields))
+
+
+def _pairs(before: PageReading, after: PageReading) -> Iterator[tuple[Offer | None, Offer | None]]:
+    """The same offer in both readings: by URL and variant, and among equals by their order."""
+    old, new = ([offer for offer in reading.offers if offer.price is not None] for reading in (before, after))
+    if len(old) == len(new) == 1:
+        yield old[0], new[0]
+        return
+    waiting: dict[tuple[str | None, str | None], list[Offer]] = {}
+    for offer in reversed(old):
+        waiting.setdefault((offer.url, offer.variant), []).append(offer)
+    for offer in new:
+        twins = waiting.get((offer.url, offer.variant))
+        yield twins.pop() if twins else None, offer
+    yield from ((offer, None) for offers in waiting.values() for offer in offers)
+
+
+def _differing(old: Offer, new: Offer) -> tuple[str, ...]:
+    was = old.as_json()
+    return tuple(name for name, value in new.as_json().items() if value != was[name])

@@ -1,0 +1,81 @@
+"""Noticing a broken rule: pages that it used to read, and reads no longer."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from catalog.db.tables.pages import page
+from catalog.shops import Shop
+
+# Only the newest pages count, so that a redesign shows long before the whole shop is crawled again.
+_RECENT_PAGES = 20
+_LEAST_FAILURES = 3
+# These come and go with sales and stock, whatever the layout.
+_PASSING_FIELDS = frozenset({"old_price", "shipping", "availability", "condition", "variant", "attributes"})
+
+
+class Revision(NamedTuple):
+    """A page as it is now, and its last version that the rules read best."""
+
+    page_id: int
+    earlier_id: int
+    hits: frozenset[str]
+    earlier_hits: frozenset[str]
+
+
+class Breakage(NamedTuple):
+    field: str
+    """The Offer's name for it."""
+    failing: int
+    pages: int
+    """Recent pages on which the rule has found the field; `failing` of them now give nothing."""
+
+    def __str__(self) -> str:
+        rule = f"The {self.field.replace('_', ' ')} rule"
+        return f"{rule} finds nothing on {self.failing} of {self.pages} pages that it used to read."
+
+
+def broken_fields(db: Connection, shop: Shop) -> list[Breakage]:
+    """The shop's rules that have stopped working, the price first. Reads no page's body."""
+    return breakages(recent_revisions(db, shop))
+
+
+def breakages(revisions: list[Revision]) -> list[Breakage]:
+    found = []
+    for field in {field for revision in revisions for field in revision.earlier_hits} - _PASSING_FIELDS:
+        used_to = [revision for revision in revisions if field in revision.earlier_hits]
+        failing = sum(field not in revision.hits for revision in used_to)
+        if failing >= min(_LEAST_FAILURES, len(used_to)) and 2 * failing >= len(used_to):
+            found.append(Breakage(field, failing, len(used_to)))
+    return sorted(found, key=lambda breakage: (breakage.field != "price", breakage.field))
+
+
+def recent_revisions(db: Connection, shop: Shop) -> list[Revision]:
+    """The newest pages that the rules read, now or in an earlier version."""
+    if not shop.rules_version:
+        return []
+    newest = (
+        select(page.c.id, page.c.url_id, page.c.rule_hits)
+        .where(page.c.shop_id == shop.id, page.c.is_current, page.c.read_with == shop.rules_version)
+        .order_by(page.c.id.desc())
+        .limit(10 * _RECENT_PAGES)
+    )
+    current = {row.url_id: row for row in db.execute(newest)}
+    versions = select(page.c.id, page.c.url_id, page.c.rule_hits).where(
+        page.c.url_id.in_(current), ~page.c.is_current
+    )
+    best = {
+        row.url_id: row
+        for row in sorted(
+            db.execute(versions), key=lambda row: (len(set(row.rule_hits or ()) - _PASSING_FIELDS), row.id)
+        )
+        if row.rule_hits
+    }
+    revisions = []
+    for url_id, row in current.items():
+        hits = frozenset(row.rule_hits or ())
+        if url_id in best:
+            revisions.append(Revision(row.id, best[url_id].id, hits, frozenset(best[url_id].rule_hits)))
+        elif hits:
+            revisions.append(Revision(row.id, row.id, hits, hits))
+    return revisions[:_RECENT_PAGES]

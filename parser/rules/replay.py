@@ -1,0 +1,120 @@
+"""Saved pages with their expected values, which keep a rule file honest as it changes.
+
+Those of `shop.toml` are in `saved_pages/shop/` beside it: `NAME.html`, maybe gzipped, and `NAME.json`.
+"""
+
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from catalog import limits
+from catalog.errors import InputError
+from catalog.money import machine_amount
+from catalog.offer import Offer, PageKind
+from catalog.text_files import read_text
+from parser.rules.apply import apply_rules
+from parser.rules.fields import MONEY_FIELDS
+from parser.saved_pages import SavedPage
+from site_rules.decoding import decode_page
+from site_rules.document import Document
+from site_rules.model import Rules
+from site_rules.platforms import bears_fingerprint
+
+_PAGE_ENDINGS = (".html", ".htm", ".html.gz", ".htm.gz")
+_KEYS = ("url", "content_type", "kind", "offers")
+
+
+def folder_of(rule_file: Path) -> Path:
+    return rule_file.parent / "saved_pages" / rule_file.stem
+
+
+def saved_pages_of(rule_file: Path) -> list[Path]:
+    return sorted(
+        path for path in folder_of(rule_file).glob("*") if path.name.lower().endswith(_PAGE_ENDINGS)
+    )
+
+
+def expectation_file(page: Path) -> Path:
+    return (page.with_suffix("") if page.suffix.lower() == ".gz" else page).with_suffix(".json")
+
+
+def replay(rules: Rules, page: Path) -> list[str]:
+    """How what the rules alone read differs from what is expected. Only the keys given are compared."""
+    expected = _expectation(page)
+    if not expected.keys() & {"kind", "offers"}:
+        raise InputError(
+            f"{expectation_file(page)} expects nothing yet. Write it, or run again with --record."
+        )
+    document = _document(rules, page, expected)
+    kind, offers = _read(rules, document)
+    faults = []
+    if rules.fingerprint and not bears_fingerprint(document, rules):
+        faults.append("the page has no part of the fingerprint at the start of its source or body")
+    if expected.get("kind", kind) != kind:
+        faults.append(f"kind is {kind}, expected {expected['kind']}")
+    if "offers" in expected:
+        faults += _offer_faults(offers, expected["offers"])
+    return faults
+
+
+def record(rules: Rules, page: Path) -> None:
+    """Write what the rules read now as the page's expected values, keeping its `url` and `content_type`."""
+    expected = _expectation(page)
+    kind, offers = _read(rules, _document(rules, page, expected))
+    read = [
+        {key: value for key, value in offer.as_json().items() if key in offer.receipts} for offer in offers
+    ]
+    text = json.dumps(expected | {"kind": kind, "offers": read}, indent=2, ensure_ascii=False)
+    try:
+        expectation_file(page).write_text(f"{text}\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{expectation_file(page)} cannot be written: {error.strerror}.") from error
+
+
+def _expectation(page: Path) -> dict[str, Any]:
+    path = expectation_file(page)
+    try:
+        expected = json.loads(read_text(path, limits.PAGE_BYTES), parse_float=str) if path.exists() else {}
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(expected, dict) or expected.keys() - _KEYS:
+        raise InputError(f"{path} must be an object with no other keys than {', '.join(_KEYS)}.")
+    offers = expected.get("offers", [])
+    if not isinstance(offers, list) or not all(isinstance(offer, dict) for offer in offers):
+        raise InputError(f"{path}: offers must be a list of objects.")
+    if not all(isinstance(expected.get(key), str | None) for key in ("url", "content_type")):
+        raise InputError(f"{path}: url and content_type must be text.")
+    return expected
+
+
+def _document(rules: Rules, page: Path, expected: dict[str, Any]) -> Document:
+    url = expected.get("url")
+    body = SavedPage(str(page), page).body()
+    return Document(decode_page(body, expected.get("content_type"), rules.encoding, url), url)
+
+
+def _read(rules: Rules, document: Document) -> tuple[PageKind, tuple[Offer, ...]]:
+    result = apply_rules(rules, document)
+    if result is None:
+        return PageKind.OTHER, ()
+    return PageKind.LISTING if result.is_listing else PageKind.PRODUCT, result.offers
+
+
+def _offer_faults(offers: tuple[Offer, ...], expected: list[dict[str, Any]]) -> Iterator[str]:
+    if len(offers) != len(expected):
+        yield f"the number of offers is {len(offers)}, expected {len(expected)}"
+    for number, (offer, wanted) in enumerate(zip(offers, expected, strict=False), 1):
+        read = offer.as_json()
+        for key, value in wanted.items():
+            if key not in read:
+                yield f"offer {number}: {key} is not a field of an offer"
+            elif _comparable(key, read[key]) != _comparable(key, value):
+                shown, asked = (json.dumps(each, ensure_ascii=False) for each in (read[key], value))
+                yield f"offer {number}: {key} is {shown}, expected {asked}"
+
+
+def _comparable(key: str, value: object) -> Decimal | object:
+    amount = machine_amount(value) if key in MONEY_FIELDS else None
+    return value if amount is None else amount

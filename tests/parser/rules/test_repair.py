@@ -1,0 +1,140 @@
+from decimal import Decimal
+
+import pytest
+
+from catalog.clock import utc_now
+from catalog.pages import FetchedPage, gzip_body, store_pages
+from catalog.rule_versions import rule_text, save_rules
+from catalog.shops import get_shop
+from parser.rules.apply import apply_rules
+from parser.rules.backtest import backtest
+from parser.rules.repair import Redesigned, broken_fields, propose_repair, repaired_text
+from parser.stage.job import parse_waiting
+from site_rules.document import Document
+from site_rules.loader import parse_rules
+from tests.parser.rules import shops
+from tests.parser.rules.shops import LAYOUTS, LIST_PAGE, PRODUCTS, cards, german, offer_on, page_of
+from tests.support.marks import sqlite_only
+
+RULES = """currency = "EUR"
+[[page]]  # every product
+url = '\\.html$'
+title = { css = "#name" }
+price = { css = "#sum" }
+"""
+REPRICED = [each._replace(price=each.price - 1) if each.number % 2 == 0 else each for each in PRODUCTS]
+
+
+def old_layout(product):
+    return f"<p id='name'>{product.title}</p><p id='sum'>{german(product.price)} €</p><p>Ships at 4,90 €</p>"
+
+
+def redesigned(layout, products=PRODUCTS):
+    return [
+        Redesigned(page_of(old_layout, old), page_of(layout, new))
+        for old, new in zip(PRODUCTS, products, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_repair_reads_the_new_layout_although_half_the_prices_changed(layout):
+    text, repaired = repaired_text(RULES, redesigned(layout, REPRICED))
+    assert repaired == ["title", "price"]
+    offers = [offer_on(text, page_of(layout, product)) for product in REPRICED]
+    assert [(offer.title, offer.price) for offer in offers] == [
+        (each.title, each.price) for each in REPRICED
+    ], text
+    assert offer_on(text, page_of(old_layout, PRODUCTS[0])).price == PRODUCTS[0].price
+    assert "# every product" in text
+
+
+@pytest.mark.parametrize(
+    "decoy",
+    [
+        '<div><a href="/twin.html">Twin</a><span class="price">{} €</span></div>',
+        '<a href="/twin.html">Twin <span class="price">{} €</span></a>',
+        '<div class="related"><span class="price">{} €</span></div>',
+        '<del class="price">{} €</del>',
+        '<p><span>RRP:</span><span class="price">{} €</span></p>',
+        '<script>var seen = {{"price": "{}"}}</script>',
+    ],
+)
+def test_no_repair_moves_to_another_amount_that_equals_the_old_price(decoy):
+    def layout(product):
+        return f"<h1>{product.title}</h1><b>{german(product.price - 2)} €</b>{decoy.format(product.price)}"
+
+    assert repaired_text(RULES, redesigned(layout)) == (RULES, [])
+
+
+def test_a_condition_that_no_longer_holds_is_repaired_too():
+    rules = RULES.replace("url = '\\.html$'", "when = { css = '#sum' }")
+    text, repaired = repaired_text(rules, redesigned(shops.same_class_as_neighbours))
+    assert "when" in repaired
+    assert offer_on(text, page_of(shops.same_class_as_neighbours, PRODUCTS[3])).price == PRODUCTS[3].price
+    assert offer_on(text, Document(LIST_PAGE)) is None
+
+
+def test_a_list_is_repaired_from_its_items():
+    rules = "[[page]]\nurl = '^/all'\nitem = '//li'\ntitle = './i'\nprice = './b'\n"
+    old = "".join(f"<li><i>{each.title}</i><b>{each.price}</b>" for each in PRODUCTS)
+    before, after = (Document(html, "https://fernbox.example/all") for html in (old, cards(REPRICED[::-1])))
+    text, _ = repaired_text(rules, [Redesigned(before, after)])
+    offers = apply_rules(parse_rules(text, "rules"), after).offers
+    assert [(offer.title, offer.price) for offer in offers] == [
+        (each.title, each.price) for each in REPRICED[::-1]
+    ]
+
+
+def crawl(database, settings, shop, layout, products=PRODUCTS):
+    pages = [
+        FetchedPage(
+            url_id=each.number + 1,
+            url=each.url,
+            headers={},
+            gzipped=gzip_body(layout(each).encode()),
+            body_hash=f"{hash(layout(each)):x}",
+            fetched_at=utc_now(),
+        )
+        for each in products
+    ]
+    with database.write() as db:
+        save_rules(db, shop.id, RULES)
+        store_pages(db, shop.id, pages)
+    parse_waiting(database, settings)
+    with database.read() as db:
+        return get_shop(db, shop.id)
+
+
+def test_a_redesign_is_noticed_and_its_repair_waits_for_the_operator(database, settings, shop):
+    shop = crawl(database, settings, shop, old_layout)
+    shop = crawl(database, settings, shop, shops.labelled_rows, REPRICED[:1])
+    assert propose_repair(database, shop) is None
+
+    shop = crawl(database, settings, shop, shops.labelled_rows, REPRICED)
+    repair = propose_repair(database, shop)
+    assert str(repair.breakages[0]) == "The price rule finds nothing on 6 of 6 pages that it used to read."
+    assert (repair.backtest.gained, repair.backtest.lost) == (6, 0)
+    with database.write() as db:
+        assert rule_text(db, shop.id, get_shop(db, shop.id).rules_version) == RULES
+        save_rules(db, shop.id, repair.text)
+    parse_waiting(database, settings)
+    with database.read() as db:
+        assert broken_fields(db, get_shop(db, shop.id)) == []
+
+
+@sqlite_only
+def test_a_backtest_counts_what_would_be_lost_and_changed(database, settings, shop):
+    shop = crawl(database, settings, shop, old_layout)
+    progress = []
+    draft = RULES.replace(
+        '{ css = "#sum" }', r"""[{ css = "#sum", regex = '^\d\d,\d+' }, { regex = '(?s)mug.*(4,90)' }]"""
+    )
+    result = backtest(database, shop, parse_rules(draft, "draft"), lambda *step: progress.append(step))
+    assert (result.pages, result.gained, result.lost, result.changed, result.unchanged) == (6, 0, 2, 1, 3)
+    (changed,) = [each for each in result.differences if each.change == "changed"]
+    assert (changed.url, changed.fields, changed.after.price) == (
+        PRODUCTS[2].url,
+        ("price",),
+        Decimal("4.90"),
+    )
+    assert progress[-1] == (6, 6)
