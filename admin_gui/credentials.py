@@ -1,0 +1,109 @@
+"""The operator's password, logins and API token. Only hashes are stored."""
+
+import hmac
+import secrets
+import unicodedata
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, delete, insert, select
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from catalog import limits
+from catalog.clock import utc_now
+from catalog.db.columns import digest_of
+from catalog.db.statements import lock
+from catalog.db.tables.admin import admin_login
+from catalog.errors import InputError
+from catalog.site_values import get_value, secret_key, set_value
+
+_PASSWORD = "admin_password"
+_TOKEN = "admin_token"
+
+
+def has_password(db: Connection) -> bool:
+    return get_value(db, _PASSWORD) is not None
+
+
+def set_password(db: Connection, password: str) -> None:
+    """Also ends every login, and with the first password the setup link."""
+    if not limits.SHORTEST_PASSWORD <= len(password) <= limits.LONGEST_PASSWORD:
+        raise InputError(
+            f"A password needs {limits.SHORTEST_PASSWORD} to {limits.LONGEST_PASSWORD:,} characters."
+        )
+    set_value(db, _PASSWORD, generate_password_hash(_as_typed_anywhere(password)))
+    db.execute(delete(admin_login))
+
+
+def is_password(db: Connection, password: str) -> bool:
+    stored = get_value(db, _PASSWORD)
+    if stored is None or len(password) > limits.LONGEST_PASSWORD:
+        return False
+    return check_password_hash(stored, _as_typed_anywhere(password))
+
+
+def _as_typed_anywhere(password: str) -> str:
+    """Keyboards differ in whether `č` is one character or two."""
+    return unicodedata.normalize("NFKC", password).encode(errors="replace").decode()
+
+
+def setup_link(db: Connection, site_address: str) -> str | None:
+    """The link that sets the first password; None once there is one. Needs a write transaction."""
+    return None if has_password(db) else f"{site_address}/admin/setup?key={_setup_key(db)}"
+
+
+def is_setup_key(db: Connection, key: str) -> bool:
+    """Needs a write transaction, and holds back others that try the link until it ends."""
+    lock(db, "admin_setup")
+    return not has_password(db) and _same(key, _setup_key(db))
+
+
+def _setup_key(db: Connection) -> str:
+    # Derived, so that every web process of a site prints the same link.
+    return hmac.new(secret_key(db).encode(), b"first admin password", "sha256").hexdigest()[:40]
+
+
+def start_login(db: Connection) -> str:
+    """The secret that the browser keeps."""
+    secret = secrets.token_urlsafe(32)
+    db.execute(delete(admin_login).where(admin_login.c.created_at < _oldest_login()))
+    db.execute(insert(admin_login).values(digest=digest_of(secret), created_at=utc_now()))
+    return secret
+
+
+def is_login(db: Connection, secret: str) -> bool:
+    query = select(admin_login.c.digest).where(
+        admin_login.c.digest == digest_of(secret), admin_login.c.created_at >= _oldest_login()
+    )
+    return db.scalar(query) is not None
+
+
+def end_login(db: Connection, secret: str) -> None:
+    db.execute(delete(admin_login).where(admin_login.c.digest == digest_of(secret)))
+
+
+def _oldest_login() -> datetime:
+    return utc_now() - timedelta(days=limits.LOGIN_DAYS)
+
+
+def new_token(db: Connection) -> str:
+    """Replaces the last one. It cannot be shown again."""
+    token = f"nakup_{secrets.token_hex(24)}"
+    set_value(db, _TOKEN, digest_of(token))
+    return token
+
+
+def revoke_token(db: Connection) -> None:
+    set_value(db, _TOKEN, None)
+
+
+def has_token(db: Connection) -> bool:
+    return get_value(db, _TOKEN) is not None
+
+
+def is_token(db: Connection, token: str) -> bool:
+    stored = get_value(db, _TOKEN)
+    return stored is not None and _same(digest_of(token), stored)
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

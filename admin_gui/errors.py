@@ -1,0 +1,32 @@
+"""Errors in the admin's own layout and language, or as JSON for a script that asks for it."""
+
+from flask import Blueprint, g, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from admin_gui.wording import size
+from catalog import limits
+from catalog.errors import InputError, NotFoundError
+
+
+def register_error_pages(pages: Blueprint) -> None:
+    pages.register_error_handler(InputError, lambda error: _answer(400, str(error)))
+    pages.register_error_handler(NotFoundError, lambda error: _answer(404, str(error)))
+    pages.register_error_handler(RequestEntityTooLarge, _too_large)
+    for status in (400, 403, 404):
+        pages.register_error_handler(status, _refused)
+
+
+def _refused(error: HTTPException) -> ResponseReturnValue:
+    return _answer(error.code or 400, error.description or error.name)
+
+
+def _too_large(error: RequestEntityTooLarge) -> ResponseReturnValue:
+    return _answer(413, f"That is too large. One form may send {size(limits.REQUEST_BYTES)}.")
+
+
+def _answer(status: int, cause: str) -> ResponseReturnValue:
+    if request.accept_mimetypes.best == "application/json":
+        return jsonify(error=cause, status=status), status
+    layout = "admin/layout.html" if g.get("is_operator") else "admin/gate.html"
+    return render_template("admin/error.html", layout=layout, status=status, cause=cause), status

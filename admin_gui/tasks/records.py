@@ -1,0 +1,106 @@
+"""Tasks as the database keeps them, so that any web process can show any task."""
+
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+
+from catalog.clock import iso_time, utc_now
+from catalog.db.database import Database
+from catalog.db.tables.admin import admin_task
+from catalog.errors import NotFoundError
+from catalog.jobs.liveness import live_workers
+from catalog.settings import Settings
+
+_KEPT = timedelta(days=7)
+_INTERRUPTED = "The server stopped before this was finished. Start it again."
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    """Never stored: an open task is read as this once its process has died."""
+
+
+_OPEN = (State.WAITING, State.RUNNING)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: int
+    kind: str
+    shop_id: int | None
+    title: str
+    next_url: str | None
+    """The page that shows the outcome."""
+    worker_id: str
+    state: str
+    done: int
+    total: int | None
+    note: str | None
+    """What it is doing now."""
+    result: Any
+    error: str | None
+    created_at: datetime
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in _OPEN
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("id", "kind", "shop_id", "title", "state", "done", "total", "note", "result", "error")
+        return {name: getattr(self, name) for name in names} | {"created_at": iso_time(self.created_at)}
+
+
+def add_task(db: Connection, **values: Any) -> int:
+    row = insert(admin_task).values(state=State.WAITING.value, created_at=utc_now(), **values)
+    return db.execute(row).lastrowid
+
+
+def update_task(db: Connection, task_id: int, **changes: Any) -> None:
+    db.execute(update(admin_task).where(admin_task.c.id == task_id).values(changes))
+
+
+def get_task(db: Connection, task_id: int) -> Task:
+    for task in _tasks(db, admin_task.c.id == task_id):
+        return task
+    raise NotFoundError(f"There is no task with the id {task_id}. Tasks are kept for {_KEPT.days} days.")
+
+
+def latest_task(db: Connection, kind: str, shop_id: int | None) -> Task | None:
+    newest = db.scalar(select(func.max(admin_task.c.id)).filter_by(kind=kind, shop_id=shop_id))
+    return None if newest is None else get_task(db, newest)
+
+
+def latest_tasks(db: Connection, kind: str) -> dict[int | None, Task]:
+    """By shop id."""
+    newest = select(func.max(admin_task.c.id)).filter_by(kind=kind).group_by(admin_task.c.shop_id)
+    return {task.shop_id: task for task in _tasks(db, admin_task.c.id.in_(newest))}
+
+
+def _tasks(db: Connection, condition: ColumnElement[bool]) -> list[Task]:
+    query = select(*(admin_task.c[field.name] for field in fields(Task))).where(condition)
+    tasks = [Task(*row) for row in db.execute(query)]
+    if not any(task.is_open for task in tasks):
+        return tasks
+    alive = {worker.id for worker in live_workers(db)}
+    if all(task.worker_id in alive for task in tasks if task.is_open):
+        return tasks
+    # Read again: a worker also leaves when its last task has ended, which may have been just now.
+    known = {task.id for task in tasks}
+    return [
+        replace(task, state=State.INTERRUPTED.value, error=_INTERRUPTED)
+        if task.is_open and task.id in known and task.worker_id not in alive
+        else task
+        for task in (Task(*row) for row in db.execute(query))
+    ]
+
+
+def tidy(database: Database, settings: Settings) -> None:
+    with database.write() as db:
+        db.execute(delete(admin_task).where(admin_task.c.created_at < utc_now() - _KEPT))

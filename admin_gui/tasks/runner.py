@@ -1,0 +1,144 @@
+"""Runs tasks a few at a time. While it has any, it is a worker: that is how a dead process is noticed."""
+
+import json
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+from flask import current_app
+
+from admin_gui.tasks.records import State, add_task, update_task
+from catalog import limits
+from catalog.db.database import Database
+from catalog.errors import InputError, NakupError, StorageError
+from catalog.jobs.worker import Worker
+from catalog.settings import Settings
+
+log = logging.getLogger(__name__)
+
+EXTENSION = "nakup.tasks"
+ROLE = "admin tasks"
+
+_REPORT_SECONDS = 0.4
+_LAST_WORD_TRIES = 30
+
+
+class Lane(Enum):
+    """The value is how many run at once. A long list of shops to probe holds up no other work."""
+
+    WORK = 2
+    PROBES = 6
+
+
+class Job:
+    """What a task's function is given. It runs outside any request."""
+
+    def __init__(self, task_id: int, settings: Settings, worker: Worker) -> None:
+        self.task_id = task_id
+        self.settings = settings
+        self.database = worker.database
+        self.worker = worker
+        self._reported_at = 0.0
+        self._note: str | None = None
+
+    def report(self, done: int, total: int | None = None, note: str | None = None) -> None:
+        """Cheap to call often. Call it outside any write transaction."""
+        if note == self._note and time.monotonic() - self._reported_at < _REPORT_SECONDS:
+            return
+        self._reported_at, self._note = time.monotonic(), note
+        with self.database.write() as db:
+            update_task(db, self.task_id, done=done, total=total, note=note)
+
+
+Work = Callable[[Job], Any]
+"""Returns the task's result, as JSON. A NakupError is shown to the operator."""
+
+
+class TaskRunner:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._guard = threading.Lock()
+        self._waiting: dict[Lane, deque[tuple[Job, Work]]] = {lane: deque() for lane in Lane}
+        self._threads: Counter[Lane] = Counter()
+        self._worker: Worker | None = None
+
+    def start(
+        self,
+        kind: str,
+        title: str,
+        work: Work,
+        *,
+        shop_id: int | None = None,
+        next_url: str | None = None,
+        lane: Lane = Lane.WORK,
+    ) -> int:
+        """Returns the task's id at once. Call it outside any write transaction."""
+        with self._guard:
+            if len(self._waiting[lane]) >= limits.WAITING_TASKS:
+                raise InputError("Too much work is waiting. Try again when some of it is done.")
+            worker = self._worker = self._worker or Worker(self._database, ROLE).__enter__()
+            with self._database.write() as db:
+                task_id = add_task(
+                    db, kind=kind, title=title, shop_id=shop_id, next_url=next_url, worker_id=worker.id
+                )
+            self._waiting[lane].append((Job(task_id, self._settings, worker), work))
+            if self._threads[lane] < lane.value:
+                self._threads[lane] += 1
+                threading.Thread(target=self._drain, args=[lane], name="admin task", daemon=True).start()
+        return task_id
+
+    @property
+    def is_idle(self) -> bool:
+        with self._guard:
+            return not self._threads.total()
+
+    def _drain(self, lane: Lane) -> None:
+        while turn := self._next(lane):
+            job, work = turn
+            self._record(job, _outcome(job, work))
+
+    def _next(self, lane: Lane) -> tuple[Job, Work] | None:
+        with self._guard:
+            if self._waiting[lane]:
+                return self._waiting[lane].popleft()
+            self._threads[lane] -= 1
+            if self._worker and not self._threads.total():
+                self._worker.__exit__()
+                self._worker = None
+            return None
+
+    def _record(self, job: Job, outcome: dict[str, Any]) -> None:
+        for _ in range(_LAST_WORD_TRIES):
+            try:
+                with self._database.write() as db:
+                    update_task(db, job.task_id, **outcome)
+                return
+            except StorageError as error:
+                log.warning("The outcome of task %d could not be saved. %s", job.task_id, error)
+                time.sleep(1)
+
+
+def _outcome(job: Job, work: Work) -> dict[str, Any]:
+    try:
+        with job.database.write() as db:
+            update_task(db, job.task_id, state=State.RUNNING.value)
+        # Through JSON here, so that a result that cannot be stored fails the task and not its thread.
+        return {"state": State.DONE.value, "result": json.loads(json.dumps(work(job))), "note": None}
+    except NakupError as error:
+        return {"state": State.FAILED.value, "error": str(error)}
+    except Exception:
+        log.exception("Task %d failed.", job.task_id)
+        return {
+            "state": State.FAILED.value,
+            "error": "A fault in Nakup stopped this. The log has the details.",
+        }
+
+
+def current_runner() -> TaskRunner:
+    runner: TaskRunner = current_app.extensions[EXTENSION]
+    return runner

@@ -1,0 +1,42 @@
+"""Counts, sizes and times in the admin's English, whatever language the shoppers read."""
+
+from datetime import datetime, timedelta
+
+from catalog.clock import utc_now
+from catalog.limits import KB
+
+_SPANS = (("day", 86_400, 2), ("hour", 3600, 2), ("minute", 60, 1))
+
+
+def figure(number: float) -> str:
+    return f"{round(number):,}"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def size(byte_count: float) -> str:
+    for unit, factor in (("GB", KB**3), ("MB", KB**2), ("KB", KB)):
+        if byte_count >= factor:
+            amount = byte_count / factor
+            return f"{amount:.1f} {unit}" if amount < 10 else f"{amount:,.0f} {unit}"
+    return f"{byte_count:.0f} B"
+
+
+def duration(seconds: float) -> str:
+    for unit, length, fewest in _SPANS:
+        if seconds >= length * fewest:
+            return counted(round(seconds / length), unit)
+    return counted(max(1, round(seconds)), "second")
+
+
+def when(moment: datetime | None) -> str:
+    """`3 hours ago` or `in 5 minutes`."""
+    if moment is None:
+        return "never"
+    age = utc_now() - moment
+    if abs(age) < timedelta(minutes=1):
+        return "just now" if age >= timedelta() else "in a moment"
+    span = duration(abs(age.total_seconds()))
+    return f"{span} ago" if age > timedelta() else f"in {span}"

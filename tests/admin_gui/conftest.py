@@ -1,0 +1,50 @@
+import pytest
+from jinja2 import BytecodeCache
+
+from nakup.app import create_app
+from tests.admin_gui.operator import Operator, login_cookie, served
+
+
+class SharedTemplates(BytecodeCache):
+    """Each test has its own application, and compiling the templates anew would take most of its time."""
+
+    def __init__(self):
+        self.code = {}
+
+    def load_bytecode(self, bucket):
+        bucket.code = self.code.get(bucket.key)
+
+    def dump_bytecode(self, bucket):
+        self.code[bucket.key] = bucket.code
+
+
+TEMPLATES = SharedTemplates()
+
+
+@pytest.fixture
+def app(settings, database):
+    app = create_app(settings, database)
+    app.testing = True
+    app.jinja_env.bytecode_cache = TEMPLATES
+    return app
+
+
+@pytest.fixture
+def operator(app, database):
+    client = Operator(app, app.response_class, use_cookies=True)
+    client.log_in(database)
+    yield client
+    client.finish_tasks()
+
+
+@pytest.fixture
+def admin_page(app, settings, database, browser):
+    """A logged-in Chromium page at a real server. Script errors fail the test."""
+    with served(settings, database) as address, browser.new_context(base_url=address) as context:
+        cookie = {"name": "nakup_admin", "value": login_cookie(app, database)}
+        context.add_cookies([cookie | {"domain": "127.0.0.1", "path": "/admin"}])
+        page = context.new_page()
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error.message))
+        yield page
+        assert errors == []
