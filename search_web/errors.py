@@ -2,11 +2,12 @@
 
 import logging
 
-from flask import Flask, Response, g, jsonify, make_response, render_template, request
+from flask import Flask, Response, g, jsonify, make_response, request
 from werkzeug.exceptions import HTTPException, ServiceUnavailable, default_exceptions
 
 from catalog.errors import InputError, NotFoundError, StorageError
 from search_web.language import gettext as _
+from search_web.messages import message_page
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +16,7 @@ _RETRY_SECONDS = 10
 
 def register_error_pages(app: Flask) -> None:
     app.register_error_handler(HTTPException, _http_error)
-    app.register_error_handler(NotFoundError, lambda error: _answer(404, str(error), is_translated=False))
+    app.register_error_handler(NotFoundError, lambda error: _answer(404, str(error), is_shown=False))
     app.register_error_handler(InputError, lambda error: _answer(400, str(error)))
     app.register_error_handler(StorageError, _database_is_away)
 
@@ -36,13 +37,13 @@ def _database_is_away(error: StorageError) -> Response:
     return _http_error(ServiceUnavailable(retry_after=_RETRY_SECONDS))
 
 
-def _answer(status: int, cause: str | None, is_translated: bool = True) -> Response:
+def _answer(status: int, cause: str | None, is_shown: bool = True) -> Response:
+    """The API always names the cause. A page does if `is_shown`, and else gives advice in the site's language."""
     heading, advice = _wording(status)
     if request.path.startswith("/api/"):
         return make_response(jsonify(error=cause or f"{heading}.", status=status), status)
-    text = cause if cause and is_translated else advice
-    return make_response(
-        render_template("site/error.html", status=status, heading=heading, text=text), status
+    return message_page(
+        "search" if status == 404 else "alert", heading, (is_shown and cause) or advice, status=status
     )
 
 

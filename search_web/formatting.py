@@ -23,6 +23,15 @@ def money(amount: Decimal | None, currency: str | None = "") -> str:
     return format_currency(amount.normalize(), code, locale=locale, decimal_quantization=False)
 
 
+def round_money(amount: Decimal) -> str:
+    """Without the places of a whole amount, for a chart's axis."""
+    if amount % 1:
+        return money(amount)
+    locale = current_locale()
+    pattern = locale.currency_formats["standard"].pattern.replace(".00", "")
+    return format_currency(amount, current_settings().currency, pattern, locale, currency_digits=False)
+
+
 def number(value: int | Decimal) -> str:
     return format_decimal(value, locale=current_locale())
 
@@ -37,6 +46,10 @@ def day(moment: date) -> str:
 
 def short_day(moment: datetime) -> str:
     return format_skeleton("MMMd", moment, locale=current_locale())
+
+
+def month(moment: datetime) -> str:
+    return format_skeleton("yMMM", moment, locale=current_locale())
 
 
 def day_and_time(moment: datetime) -> str:

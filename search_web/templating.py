@@ -2,11 +2,12 @@
 
 from flask import Flask, g, url_for
 
+from catalog import limits
 from catalog.clock import iso_time
 from catalog.errors import StorageError
 from catalog.settings import Settings
 from catalog.site_pages import logo_digest
-from search_web import formatting
+from search_web import addresses, formatting, wording
 from search_web.assets import asset_url
 from search_web.context import current_database
 from search_web.language import gettext, ngettext, page_language
@@ -24,6 +25,8 @@ def prepare_templates(app: Flask, settings: Settings) -> None:
         day_and_time=formatting.day_and_time,
         iso_time=iso_time,
         money=formatting.money,
+        month=formatting.month,
+        round_money=formatting.round_money,
         number=formatting.number,
         percent=formatting.percent,
         short_day=formatting.short_day,
@@ -33,6 +36,14 @@ def prepare_templates(app: Flask, settings: Settings) -> None:
         logo_url=logo_url,
         page_language=page_language,
         settings=settings,
+        limits=limits,
+        absolute=addresses.absolute,
+        path_with=addresses.path_with,
+        product_path=addresses.product_path,
+        condition_name=wording.condition_name,
+        per_unit=wording.per_unit,
+        sort_names=wording.sort_names,
+        stock_name=wording.stock_name,
     )
 
 

@@ -11,9 +11,39 @@ from search_web.context import EXTENSION, Site
 from search_web.errors import register_error_pages
 from search_web.security import add_security_headers
 from search_web.templating import prepare_templates
-from search_web.views import health, pictures
+from search_web.views import (
+    about,
+    alerts,
+    discovery,
+    feeds,
+    health,
+    home,
+    outbound,
+    pictures,
+    product,
+    reports,
+    results,
+    shopping_list,
+    shops,
+)
 
-_PARTS = (api, assets, health, pictures)
+_PARTS = (
+    about,
+    alerts,
+    api,
+    assets,
+    discovery,
+    feeds,
+    health,
+    home,
+    outbound,
+    pictures,
+    product,
+    reports,
+    results,
+    shopping_list,
+    shops,
+)
 
 
 def register_site(app: Flask, settings: Settings, database: Database) -> None:

@@ -1,0 +1,63 @@
+"""The links round a page of results. All of a search's state is in their addresses."""
+
+from typing import NamedTuple
+from urllib.parse import quote_plus
+
+from catalog import limits
+from catalog.search.service import SearchResults
+from search_web.addresses import path_with
+from search_web.context import current_settings
+from search_web.formatting import money
+from search_web.language import gettext as _
+from search_web.wording import condition_name
+
+_NEAR_PAGES = 2
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+
+
+def active_filters(results: SearchResults) -> list[Link]:
+    """Each filter in force, with the address of the same search without it."""
+    query, facets = results.query, results.facets
+    filters = query.filters
+    without = [
+        *((each.label, query.arguments(category=None)) for each in facets.category if each.selected),
+        *((brand, query.toggled("brand", brand)) for brand in filters.brands),
+        *((_shop_name(results, shop), query.toggled("shop", shop)) for shop in filters.shops),
+        *((condition_name(each), query.toggled("condition", each)) for each in filters.conditions),
+    ]
+    if filters.in_stock:
+        without.append((_("In stock"), query.arguments(in_stock=None)))
+    if filters.min_price is not None:
+        without.append(
+            (_("From %(price)s") % {"price": money(filters.min_price)}, query.arguments(min_price=None))
+        )
+    if filters.max_price is not None:
+        without.append(
+            (_("Up to %(price)s") % {"price": money(filters.max_price)}, query.arguments(max_price=None))
+        )
+    return [Link(label, path_with("results.page", arguments)) for label, arguments in without]
+
+
+def page_numbers(results: SearchResults) -> list[int | None]:
+    """The first page, the near ones and, where it is known, the last. None stands for those between."""
+    current = results.query.page
+    counted = min(-(-results.total // results.query.limit), limits.SEARCH_PAGES)
+    last = max(counted, current + 1) if results.has_next else current
+    near = range(max(1, current - _NEAR_PAGES), min(last, current + _NEAR_PAGES) + 1)
+    numbers: list[int | None] = []
+    for number in sorted({1, *near, *([last] if results.total_is_exact else [])}):
+        numbers += [None, number] if numbers and numbers[-1] != number - 1 else [number]
+    return numbers
+
+
+def other_sites(text: str) -> list[Link]:
+    sites = current_settings().also_search if text else {}
+    return [Link(name, pattern.replace("{query}", quote_plus(text))) for name, pattern in sites.items()]
+
+
+def _shop_name(results: SearchResults, shop: str) -> str:
+    return next((each.label for each in results.facets.shop if each.value == shop), shop)

@@ -1,0 +1,65 @@
+"""What search engines and browsers read: robots.txt, the sitemap and the OpenSearch description."""
+
+from flask import Blueprint, Response, abort, render_template, url_for
+
+from catalog.categories.tree import load_tree
+from catalog.offers.counts import catalogue_counts, shop_counts
+from catalog.products.listings import last_product_id, sitemap_entries
+from search_web.addresses import ID, product_path
+from search_web.context import current_database, current_settings
+from search_web.xml_files import xml_file
+
+blueprint = Blueprint("discovery", __name__)
+
+IDS_PER_SITEMAP = 5000
+
+_PAGES = ("home.page", "shops.index", "about.ranking", "about.privacy", "about.contact", "about.bot")
+
+
+@blueprint.get("/robots.txt")
+def robots() -> Response:
+    return Response(render_template("site/robots.txt"), mimetype="text/plain")
+
+
+@blueprint.get("/opensearch.xml")
+def opensearch() -> Response:
+    return xml_file("site/opensearch.xml", "application/opensearchdescription+xml")
+
+
+@blueprint.get("/sitemap.xml")
+def sitemap() -> Response:
+    parts = [url_for(".product_sitemap", part=part) for part in _product_parts()]
+    return xml_file("site/sitemap_index.xml", "application/xml", paths=[url_for(".page_sitemap"), *parts])
+
+
+@blueprint.get("/sitemap-pages.xml")
+def page_sitemap() -> Response:
+    settings = current_settings()
+    with current_database().read() as db:
+        shop_ids = [key for key, counts in shop_counts(db, settings).items() if counts.offers]
+        tree = load_tree(db, settings.language)
+        categories = {
+            node.id for key in catalogue_counts(db, settings).by_category for node in tree.path(key)
+        }
+    paths = [
+        *map(url_for, _PAGES),
+        *(url_for("shops.page", shop_id=shop_id) for shop_id in sorted(shop_ids)),
+        *(url_for("results.page", category=category) for category in sorted(categories)),
+    ]
+    return xml_file("site/sitemap.xml", "application/xml", pages=[(path, None) for path in paths])
+
+
+@blueprint.get(f"/sitemap-products-<{ID}:part>.xml")
+def product_sitemap(part: int) -> Response:
+    """Each part covers a range of ids, so it is one indexed query however large the catalogue."""
+    if part not in _product_parts():
+        abort(404)
+    with current_database().read() as db:
+        entries = sitemap_entries(db, (part - 1) * IDS_PER_SITEMAP + 1, part * IDS_PER_SITEMAP)
+    pages = [(product_path(entry.id, entry.title), entry.changed_at) for entry in entries]
+    return xml_file("site/sitemap.xml", "application/xml", pages=pages)
+
+
+def _product_parts() -> range:
+    with current_database().read() as db:
+        return range(1, (last_product_id(db) - 1) // IDS_PER_SITEMAP + 2)

@@ -1,0 +1,54 @@
+"""The home page."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from flask import Blueprint, render_template
+
+from catalog.categories.tree import Category, Tree, load_tree
+from catalog.offers.counts import catalogue_counts
+from catalog.products.listings import price_drops
+from catalog.search.query import SearchQuery
+from catalog.search.service import search
+from search_web.context import current_database, current_settings
+
+blueprint = Blueprint("home", __name__)
+
+_CARDS = 12
+
+
+class Department(NamedTuple):
+    category: Category
+    products: int
+    children: list["Department"]
+
+
+def departments(
+    tree: Tree, counts: Mapping[int | None, int], parent_id: int | None = None
+) -> list[Department]:
+    """The categories that have products, the largest first."""
+    found = []
+    for node in tree.children(parent_id):
+        children = departments(tree, counts, node.id)
+        found.append(
+            Department(node, counts.get(node.id, 0) + sum(each.products for each in children), children)
+        )
+    return sorted((each for each in found if each.products), key=lambda each: -each.products)
+
+
+@blueprint.get("/")
+def page() -> str:
+    settings = current_settings()
+    with current_database().read() as db:
+        counts = catalogue_counts(db, settings)
+        drops = price_drops(db, settings, _CARDS)
+        # A new site has no history yet, and so no drops.
+        others = search(db, SearchQuery(limit=_CARDS), settings).cards if len(drops) < _CARDS // 2 else []
+        tree = load_tree(db, settings.language)
+    return render_template(
+        "site/home.html",
+        counts=counts,
+        drops=drops,
+        others=others,
+        departments=departments(tree, counts.by_category),
+    )

@@ -1,0 +1,123 @@
+"""A product's page, and the alert form on it."""
+
+from decimal import Decimal
+from functools import partial
+from urllib.parse import urlencode
+
+from flask import Blueprint, abort, make_response, redirect, render_template, request
+from werkzeug import Response
+
+from catalog.alerts.subscriptions import Answer, request_alert
+from catalog.categories.tree import load_tree
+from catalog.clock import utc_now
+from catalog.money import machine_amount
+from catalog.products.detail import ProductDetail, product_detail
+from search_web import chart, product_page
+from search_web.addresses import ID, product_path, slug_of
+from search_web.context import current_database, current_settings
+from search_web.language import gettext as _
+from search_web.messages import message_page
+from search_web.product_markup import product_markup
+from search_web.security import is_from_another_site
+
+blueprint = Blueprint("product", __name__, url_prefix=f"/product/<{ID}:product_id>")
+
+
+def load_product(product_id: int, *, by_total: bool = False) -> ProductDetail:
+    with current_database().read() as db:
+        return product_detail(db, product_id, current_settings(), by_total=by_total)
+
+
+@blueprint.get("/", endpoint="with_slash")
+@blueprint.get("")
+def by_id(product_id: int) -> Response:
+    return _moved_to(load_product(product_id))
+
+
+@blueprint.get("/<slug>")
+def page(product_id: int, slug: str) -> Response | str:
+    product = load_product(product_id, by_total=_is_by_total())
+    if (product.id, slug_of(product.title)) != (product_id, slug):
+        return _moved_to(product)
+    return _render(product)
+
+
+@blueprint.post("/alert")
+def ask_for_alert(product_id: int) -> Response:
+    settings = current_settings()
+    if not settings.sends_mail:
+        abort(404)
+    if is_from_another_site():
+        abort(403)
+    product = load_product(product_id)
+    on_stock = request.form.get("wish") == "stock"
+    below = None if on_stock else _typed_amount(request.form.get("below", ""))
+    if not (on_stock or below):
+        return _refused(product, "below", _("Enter a price above zero."))
+    email, visitor = request.form.get("email", ""), request.remote_addr or ""
+    answer = current_database().retrying(
+        lambda db: request_alert(db, settings, product.id, email, below, visitor)
+    )
+    if answer is Answer.BAD_ADDRESS:
+        return _refused(product, "email", _("Enter an e-mail address such as name@example.org."))
+    if answer is Answer.TOO_MANY:
+        abort(429)
+    advice = _("Open the link in our mail to switch the alert on. Until then we send nothing else.")
+    return message_page("mail", _("Check your inbox"), advice, product_id=product.id)
+
+
+def _typed_amount(text: str) -> Decimal | None:
+    """A number field sends a point in every language."""
+    return machine_amount(text[:40])
+
+
+def _is_by_total() -> bool:
+    return request.args.get("order") == "total"
+
+
+def _period() -> str:
+    asked = request.args.get("days", "")
+    return asked if asked in product_page.PERIODS else product_page.USUAL_PERIOD
+
+
+def _address(product: ProductDetail, **changes: str | None) -> str:
+    """The product's page with the choices in force, or with some of them changed."""
+    choices = {"order": "total" if _is_by_total() else None, "days": _period()} | changes
+    query = urlencode(
+        {name: value for name, value in choices.items() if value not in (None, product_page.USUAL_PERIOD)}
+    )
+    return product_path(product.id, product.title) + (f"?{query}" if query else "")
+
+
+def _moved_to(product: ProductDetail) -> Response:
+    response = redirect(_address(product), 301)
+    # A title can change back and a merge can be undone, so a browser must not keep this for ever.
+    response.cache_control.no_cache = True
+    return response
+
+
+def _refused(product: ProductDetail, field: str, problem: str) -> Response:
+    return make_response(_render(product, {field: problem}), 400)
+
+
+def _render(product: ProductDetail, problems: dict[str, str] | None = None) -> str:
+    with current_database().read() as db:
+        categories = load_tree(db, current_settings().language).path(product.category_id)
+    now = utc_now()
+    series = chart.within(product.history, now - product_page.PERIODS[_period()])
+    return render_template(
+        "site/product.html",
+        product=product,
+        categories=categories,
+        groups=product_page.group_offers(product.offers),
+        cheapest=product_page.cheapest_of(product.offers, _is_by_total()),
+        by_total=_is_by_total(),
+        variants=product_page.variants_of(product),
+        period=_period(),
+        series=series,
+        chart=chart.draw_chart(series, now),
+        suggested_limit=product_page.suggested_limit(product.price),
+        problems=problems or {},
+        markup=product_markup(product),
+        address=partial(_address, product),
+    )

@@ -1,0 +1,34 @@
+"""Prices the shopping list that the address names. The server keeps no list."""
+
+from flask import Blueprint, render_template, request
+
+from catalog.products.shopping_list import price_list
+from catalog.search.query import SearchQuery, clean_text
+from catalog.search.service import search
+from search_web.context import current_database, current_settings
+from search_web.list_items import item_arguments, list_path, read_items
+
+blueprint = Blueprint("shopping_list", __name__)
+
+_FOUND = 6
+
+
+@blueprint.get("/list")
+def page() -> str:
+    asked = read_items(request.args.getlist("item"), request.args.getlist("quantity"))
+    text, settings = clean_text(request.args.get("q", "")), current_settings()
+    with current_database().read() as db:
+        priced = price_list(db, asked, settings)
+        found = search(db, SearchQuery(text, limit=_FOUND), settings).cards if text else []
+    items = {item.card.id: item.quantity for item in priced.items}
+    return render_template(
+        "site/shopping_list.html",
+        priced=priced,
+        items=items,
+        cards={item.card.id: item.card for item in priced.items},
+        lost=sum(items.values()) < sum(asked.values()),
+        text=text,
+        found=found,
+        item_arguments=item_arguments,
+        list_path=list_path,
+    )
