@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from catalog import limits
 from catalog.offer import Offer, PageKind
+from parser.evidence import Evidence
 from parser.facts import Fact, Facts, facts_of, offer_of, only, value_of, without
 from parser.heuristics.javascript import needs_javascript
+from parser.page_kind import page_kind
 from parser.reading import PageReading
 from parser.rules.apply import RuleResult, apply_rules
-from parser.unaided import UnaidedReading
+from parser.unaided import unaided_offers
 from parser.variants import selected_by, variant_title
 from site_rules.decoding import decode_page
 from site_rules.document import Document
@@ -32,7 +34,7 @@ def read_page(
     rules = rules or _NO_RULES
     try:
         return _read(Document(decode_page(body, content_type, rules.encoding, url), url), rules)
-    except Exception as error:  # noqa: BLE001 - one page must never stop the others
+    except Exception as error:
         log.debug("Reading %s failed", url, exc_info=True)
         return PageReading(
             kind=PageKind.OTHER, error=f"The page cannot be read: {error!r}."[: limits.RECEIPT_LENGTH]
@@ -41,7 +43,7 @@ def read_page(
 
 def _read(document: Document, rules: Rules) -> PageReading:
     platform = detect_platform(document)
-    page = UnaidedReading(document, platform, rules.locale, rules.currency)
+    page = Evidence(document, rules.locale, rules.currency)
     ruled = apply_rules(rules, document) if rules.page else None
     if ruled and ruled.is_listing:
         offers = tuple(_listed(offer, page) for offer in ruled.offers)
@@ -49,10 +51,12 @@ def _read(document: Document, rules: Rules) -> PageReading:
     bundled = None
     if platform and not page.is_plain:
         bundled = apply_rules(platform_rules(platform), document, "platform-rule")
-    if not (ruled or (bundled and bundled.offers[0].price)) and page.kind is not PageKind.PRODUCT:
-        waits = page.kind is PageKind.OTHER and needs_javascript(document, is_product=False)
-        return PageReading(kind=page.kind, platform=platform, needs_javascript=waits)
-    found = page.offers(facts_of(bundled.offers[0]) if bundled else {})
+    by_platform = facts_of(bundled.offers[0]) if bundled else {}
+    kind = PageKind.PRODUCT if ruled or "price" in by_platform else page_kind(page)
+    if kind is not PageKind.PRODUCT:
+        waits = kind is PageKind.OTHER and needs_javascript(document, is_product=False)
+        return PageReading(kind=kind, platform=platform, needs_javascript=waits)
+    found = unaided_offers(page, platform, by_platform)
     if ruled:
         found = _under_rules(found, ruled, rules, document.url)
     offers = tuple(_finished(facts, document, page.meta.address) for facts in found)
@@ -68,7 +72,7 @@ def _with_health(reading: PageReading, ruled: RuleResult) -> PageReading:
     )
 
 
-def _listed(offer: Offer, page: UnaidedReading) -> Offer:
+def _listed(offer: Offer, page: Evidence) -> Offer:
     if offer.price and not offer.currency:
         return replace(offer, currency=page.locale.currency(None))
     return offer

@@ -6,25 +6,14 @@ from catalog.currency_signs import meanings
 from catalog.offer import Availability
 from parser.facts import Fact, Facts, only, value_of, without
 from parser.heuristics.page_locale import PageLocale
-from parser.heuristics.price_choice import SURE, best_tag, same_amount, shown_price
-from parser.heuristics.price_labels import is_with_tax
+from parser.heuristics.price_choice import SURE, best_tag, same_amount, shown_price, support_for
+from parser.heuristics.price_pairs import is_with_tax
 from parser.heuristics.price_tags import PriceTag
 from parser.heuristics.view import View
 from parser.variants import selected_by
 
 _CENT = Decimal("0.01")
 _AGREED = 0.98
-# What a source adds to the score of a shown price that it agrees with.
-_STATED, _WITNESS, _MOST_SUPPORT = 2.6, 1.2, 3.5
-
-
-def support_for(offers: list[Facts], witnesses: list[Facts]) -> dict[Decimal, float]:
-    support = {offer["price"].value: _STATED for offer in offers if "price" in offer}
-    for witness in witnesses:
-        if amount := value_of(witness, "price"):
-            weight = _STATED if witness["price"].receipt.source == "platform-rule" else _WITNESS
-            support[amount] = min(_MOST_SUPPORT, support.get(amount, 0.0) + weight)
-    return support
 
 
 def settled(
@@ -81,7 +70,7 @@ def _confirmed(offer: Facts, shown: Facts, tag: PriceTag, siblings: int) -> Fact
 
 def _overrules(tag: PriceTag, stated: Decimal, view: View) -> bool:
     """The page is believed when it is clear, or when it shows the stated amount as an old or net price."""
-    if tag.sign is None or tag.kinds.keys() & {"hidden", "net", "unit", "member", "used"}:
+    if tag.sign is None or tag.kinds.keys() & {"hidden", "net", "unit", "member", "used", "otherwise_named"}:
         return False
     is_exposed = any(
         same_amount(other.amount, stated) and abs(other.start - tag.start) < 12 and other.score < tag.score

@@ -106,11 +106,8 @@ def _told_apart(offers: list[Facts]) -> list[Facts]:
 
 
 def are_nameless(offers: list[Facts]) -> bool:
-    """Whether nothing but a stock code tells the offers apart: no name, address or price."""
-    looks = {
-        tuple(value_of(offer, name) for name in ("url", "price", "condition", "variant_id"))
-        for offer in offers
-    }
+    """Whether nothing but a stock code tells the offers apart: no name and no address."""
+    looks = {tuple(value_of(offer, name) for name in ("url", "condition", "variant_id")) for offer in offers}
     coded = all(
         value_of(offer, "variant") in (value_of(offer, "sku"), value_of(offer, "gtin")) for offer in offers
     )

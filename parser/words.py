@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_PLAIN_LETTERS = {"ł": "l", "đ": "d", "ø": "o", "ı": "i", "æ": "ae"}
+_PLAIN_LETTERS = {"ł": "l", "đ": "d", "ı": "i", "æ": "ae"}
 # Thai, Chinese, Japanese and Korean set no reliable spaces, so each of their letters counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3040-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}/#+%~]|[^\W\d_{_UNSPACED}]+|\d+")

@@ -1,21 +1,18 @@
 """The buttons that put the page's own product in the basket, or say that it cannot be bought."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode
-
 from catalog.offer import Availability
-from parser.heuristics.page_text import Box, PageText, marks_of
+from parser.heuristics.page_text import Box, PageText
 from parser.heuristics.placement import Placement
 from parser.values import availability_from
 from parser.words import name_topics, opening_topics, topics, whole_topics
 
-_CONTROLS = (
-    "button, input:is([type=submit i], [type=button i], [type=image i]), [role=button], "
-    "a:is([class*=cart i], [class*=buy i], [class*=btn i], [class*=button i], [href*=cart i], [href*=add i], [href*=kosar i], [onclick]), "
-    ":is(div, span):is([class*=button i], [class*=btn i])"
-)
-_MOST_CONTROLS = 300
+_CONTROL_TAGS = frozenset({"button", "a"})
+_LABEL_ATTRIBUTES = ("value", "aria-label", "alt", "title")
+_LONGEST_LABEL = 60
+_MOST_CONTROLS = 200
 
 
 class BuyButton(NamedTuple):
@@ -30,45 +27,72 @@ class BuyButton(NamedTuple):
         return not self.is_disabled and self.says.can_be_bought
 
 
-def find_buy_buttons(root: LexborNode, text: PageText, span: range, placement: Placement) -> list[BuyButton]:
+def find_buy_buttons(text: PageText, span: range, placement: Placement) -> list[BuyButton]:
     buttons = []
-    controls = [node for node in root.css(_CONTROLS) if span.start <= text.position(node) <= span.stop]
-    for node in {node.mem_id: node for node in controls[:_MOST_CONTROLS]}.values():
-        attributes = node.attributes
-        label = " ".join(node.text(separator=" ")[:400].split())
-        label = (
-            label
-            or attributes.get("value")
-            or attributes.get("aria-label")
-            or attributes.get("alt")
-            or attributes.get("title")
-            or ""
-        )
-        if len(label) > 60:
-            continue
-        says = availability_from(label)
-        if "notify" in opening_topics("page", label):
-            says = Availability.OUT_OF_STOCK
-        is_named = "buy" in marks_of(node) or "buy" in name_topics(attributes.get("name") or "")
-        if is_named or _says_buy(label) or (not says.can_be_bought and _is_only_a_notice(label)):
-            box = text.box(node)
-            if not placement.zones(box) and not placement.card_round(box):
-                disabled = "disabled" in attributes or attributes.get("aria-disabled") == "true"
-                buttons.append(
-                    BuyButton(
-                        box, label, disabled or "disabled" in (attributes.get("class") or "").split(), says
-                    )
-                )
+    for box, label in dict(_controls(text, span)).items():
+        if not placement.zones(box) and not placement.card_round(box):
+            attributes = box.node.attributes
+            is_disabled = (
+                "disabled" in attributes
+                or attributes.get("aria-disabled") == "true"
+                or "disabled" in (attributes.get("class") or "").split()
+            )
+            says = Availability.OUT_OF_STOCK if _offers_notice(label) else availability_from(label)
+            buttons.append(BuyButton(box, label, is_disabled, says))
     return buttons
 
 
-def _says_buy(label: str) -> bool:
-    return "buy" in (topics if len(label.split()) <= 5 else opening_topics)("page", label)
+def _controls(text: PageText, span: range) -> Iterator[tuple[Box, str]]:
+    """Links and blocks that read like a buy button, then real buttons that are labelled or named as one."""
+    for position in span:
+        piece = text.pieces[position]
+        if len(piece) <= _LONGEST_LABEL and _says_buy(piece):
+            near = text.box_at(position).outwards(3)
+            box = next((box for box in near if box.tag in _CONTROL_TAGS or "button" in box.marks), None)
+            if box and box.tag != "button" and box.size <= 3:
+                yield box, piece
+    for node in [node for position, node in text.controls if span.start <= position <= span.stop][
+        :_MOST_CONTROLS
+    ]:
+        attributes = node.attributes
+        if node.tag == "input" and (attributes.get("type") or "").lower() not in (
+            "submit",
+            "button",
+            "image",
+        ):
+            continue
+        box = text.box(node)
+        label = _shown_label(box, text) or next(filter(None, map(attributes.get, _LABEL_ATTRIBUTES)), "")
+        is_named = "buy" in box.marks or "buy" in name_topics(attributes.get("name") or "")
+        if len(label) <= _LONGEST_LABEL and (is_named or _says_buy(label) or _is_refusal(label)):
+            yield box, label
 
 
-def _is_only_a_notice(label: str) -> bool:
-    """`Sold out` stands where the buy button would; `XL sold out` is one size among others."""
-    words = label.split()
-    return "notify" in opening_topics("page", label) or any(
-        whole_topics("stock", " ".join(words[skip:])) for skip in (0, 1) if skip == 0 or len(words[0]) > 5
+def _shown_label(box: Box, text: PageText) -> str:
+    """Themes keep `Sold out` hidden in the button, ready for another variant."""
+    positions = range(box.start, min(box.end, box.start + 6))
+    return " ".join(
+        text.pieces[at] for at in positions if box.size == 1 or "hidden" not in text.box_at(at).marks
     )
+
+
+def _says_buy(label: str) -> bool:
+    if "buy" not in topics("page", label):
+        return False
+    words = len(label.split())
+    return "buy" in whole_topics("page", label) or words <= (
+        5 if "buy" in opening_topics("page", label) else 3
+    )
+
+
+def _offers_notice(label: str) -> bool:
+    return "notify" in opening_topics("page", label)
+
+
+def _is_refusal(label: str) -> bool:
+    """`Sold out` stands where the buy button would; `XL sold out` is one size among others."""
+    if _offers_notice(label):
+        return True
+    first, _, rest = label.partition(" ")
+    is_whole = whole_topics("stock", label) or (len(first) > 5 and whole_topics("stock", rest))
+    return bool(is_whole) and not availability_from(label).can_be_bought

@@ -50,10 +50,8 @@ def _image_score(node: LexborNode, view: View, title: str) -> float:
         for key in ("width", "height")
         if (side := attributes.get(key) or "").isdecimal() and len(side) < 6
     ]
-    if (
-        (sides and min(sides) < _SMALLEST_SIDE)
-        or "decoration" in marks_of(node) - {"picture"}
-        and "picture" not in marks_of(node)
+    if (sides and min(sides) < _SMALLEST_SIDE) or (
+        "decoration" in marks_of(node) - {"picture"} and "picture" not in marks_of(node)
     ):
         return 0.0
     box = view.text.box(node)

@@ -54,6 +54,13 @@ def without_shop_name(title: str, meta: MetaTags) -> str:
     return "".join(parts).strip()
 
 
+def without_slogan(title: str) -> str:
+    """Drops the words after a bar, as in `Oak stool | Made to last a lifetime`, unless they hold a figure."""
+    name, _, slogan = title.partition(" | ")
+    is_slogan = len(name.split()) >= 2 and len(slogan.split()) >= 3 and not re.search(r"[\d|]", slogan)
+    return name if is_slogan else title
+
+
 def is_shop_name(text: str, meta: MetaTags, exactly: bool = False) -> bool:
     """Whether the text is the shop's name or address, or unless `exactly`, a few words that start with it."""
     squeezed, host = _squeezed(text), host_of(meta.address)
@@ -84,7 +91,27 @@ def find_heading(document: Document, text: PageText, meta: MetaTags, names: list
     places = tuple(
         other.start for rating, _, said, other in rated if said == wording and rating > score - 0.35
     )
-    return Heading(wording, box, places, alike >= 0.5)
+    return Heading(
+        wording,
+        box,
+        (
+            *_earlier_places(
+                {wording, *names, *(name.rpartition(" - ")[0] for name in names)}, text, box.start
+            ),
+            *places,
+        ),
+        alike >= 0.5,
+    )
+
+
+def _earlier_places(names: set[str], text: PageText, stop: int) -> list[int]:
+    """A page may keep its `<h1>` for a dialog or the description, and head the product with a lesser tag."""
+    places = [at for at, piece in enumerate(text.pieces[:stop]) if piece in names][:5]
+    return [
+        at
+        for at in places
+        if any(box.tag in ("h2", "h3") or "title" in box.marks for box in text.box_at(at).outwards(2))
+    ]
 
 
 def _rated(

@@ -16,28 +16,28 @@ _CODE = re.compile(r"[^\W_](?:[\w./+-]|(?<=\d) (?=\d{2,}\b)|(?<=^[A-Z]{2}) (?=\d
 _FILLER = frozenset({":", "#", "-", "|", "：", ": #", ".", "\u200e", "\u200f"})
 _MARKED_FIELDS = ("sku", "brand")
 _LONGEST_PIECE = 120
+_REACH = 1500
 
 
-def labelled_values(view: View, reach: float, wanted: set[str]) -> Facts:
-    """Of each wanted field, the value nearest the heading."""
+def labelled_values(view: View) -> Facts:
+    """Of each field, the value nearest the heading."""
     facts: Facts = {}
     pieces = view.text.pieces
-    for position in view.nearest_first(reach):
+    place = view.heading.box.start if view.heading else 0
+    reach = range(max(0, place - _REACH // 4), min(len(pieces), place + _REACH))
+    positions = [at for at in reach if len(pieces[at]) <= _LONGEST_PIECE and topics("labels", pieces[at])]
+    for position in sorted(positions, key=view.distance):
         piece = pieces[position]
-        if len(piece) > _LONGEST_PIECE or not topics("labels", piece):
-            continue
         for found in _LABEL_AND_REST.finditer(piece):
             field = _field_named(found[1] + (found[2] or ""))
-            if field not in wanted or field in facts:
+            if field is None or field in facts:
                 continue
             rest = piece[found.end() :] or _next_value(view, position)
             if (value := _value(field, rest)) and _is_of_product(view, position, field):
                 facts[field] = fact(
                     value, "page", view.text.box_at(position).path, f"{found[0]} {rest}", 0.75
                 )
-        if len(facts) == len(wanted):
-            break
-    return _marked_values(view, wanted) | facts
+    return _marked_values(view, [field for field in _MARKED_FIELDS if field not in facts]) | facts
 
 
 def _field_named(label: str) -> str | None:
@@ -47,9 +47,15 @@ def _field_named(label: str) -> str | None:
     is_numbered = len(plain.split()) < len(words)
     if {"brand", "mpn"} <= named:
         return "mpn" if is_numbered else "brand"
-    if is_numbered and (not plain and "id" in words or "numbered" in whole_topics("labels", plain)):
-        return "sku"
-    return next((field for field in ("gtin", "sku", "mpn", "brand", "condition") if field in named), None)
+    if field := next(
+        (field for field in ("gtin", "sku", "mpn", "brand", "condition") if field in named), None
+    ):
+        return field
+    if not plain:
+        return "sku" if "id" in words else None
+    # A shop may put its own name first, as in `Fernbox item number`.
+    is_item = len(plain.split()) <= 2 and "numbered" in whole_topics("labels", plain.rpartition(" ")[2])
+    return "sku" if is_numbered and is_item and "mpn" not in topics("labels", plain) else None
 
 
 def _next_value(view: View, position: int) -> str:
@@ -85,11 +91,10 @@ def _is_of_product(view: View, position: int, field: str) -> bool:
     return field != "brand" or not any(each.tag in ("a", "button", "label") for each in box.outwards(2))
 
 
-def _marked_values(view: View, wanted: set[str]) -> Facts:
+def _marked_values(view: View, fields: list[str]) -> Facts:
     """Values close to the heading whose element is named for them, such as `<span class="sku">`."""
     facts: Facts = {}
-    fields = [field for field in _MARKED_FIELDS if field in wanted]
-    for position in view.nearest_first(20) if fields and view.heading else ():
+    for position in view.nearest_first(10) if fields and view.heading else ():
         piece = view.text.pieces[position]
         for box in view.text.box_at(position).outwards(2):
             for field in fields:

@@ -13,6 +13,7 @@ from site_rules.document import Document
 _BORROWED_DOMAINS = frozenset(
     {"io", "co", "me", "tv", "cc", "ai", "eu", "ws", "to", "ly", "fm", "gg", "nu", "su"}
 )
+_TELLS_NO_COUNTRY = frozenset({"en", "en_US", "es", "pt", "fr", "ar", "zh"})
 _LOCALE = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_]([a-z]{2}))?\b")
 _LOCALE_IN_PATH = re.compile(r"/[a-z]{2}[-_]([a-z]{2})(?:/|$)")
 
@@ -64,7 +65,8 @@ class PageLocale:
     def currency(self, sign: str | None) -> str | None:
         """The currency that a sign means here. With no sign, the one that the page as a whole names."""
         if sign is None:
-            return self.given_currency or self.stated_currency or next(iter(self._in_scripts), None)
+            named = self.given_currency or self.stated_currency or next(iter(self._in_scripts), None)
+            return named or (None if self.name in _TELLS_NO_COUNTRY else local_currency(self.name))
         codes = meanings(sign)
         if len(codes) == 1:
             return codes[0]

@@ -84,6 +84,8 @@ def marks_of(node: LexborNode) -> frozenset[str]:
             marks |= {"hidden"}
         if "line-through" in style:
             marks |= {"struck"}
+        if "bold" in style or attributes.get("size") in ("4", "5", "6", "+1", "+2"):
+            marks |= {"emphasised"}
     by_tag = _TAG_MARKS.get(node.tag or "")
     return marks | {by_tag} if by_tag else marks
 
@@ -96,6 +98,8 @@ def _is_called_hidden(classes: str) -> bool:
 class PageText:
     def __init__(self, root: LexborNode) -> None:
         self.pieces: list[str] = []
+        self.controls: list[tuple[int, LexborNode]] = []
+        """The buttons and inputs, with their positions."""
         self._nodes: list[LexborNode] = []
         self._starts: dict[int, int] = {}
         self._read(root)
@@ -110,6 +114,8 @@ class PageText:
             tag = node.tag
             if tag != "-text":
                 unread = tag in _UNREAD_TAGS and node.first_child is not None
+                if tag in ("button", "input"):
+                    self.controls.append((count, node))
             elif unread:
                 unread = False
             elif text := " ".join((node.text_content or "").split()):
@@ -149,6 +155,14 @@ class PageText:
     def shared_box(self, one: int, other: int) -> Box:
         """The smallest element that holds both pieces."""
         return next((box for box in self.box_at(one).outwards() if box.holds(other)), self._root)
+
+    def mentions(self, code: str) -> bool:
+        """Whether the code stands in the text, and not as a part of a longer one."""
+        text = " ".join(self.pieces)
+        at = text.find(code)
+        return at >= 0 and not (text[at - 1 : at] + text[at + len(code) : at + len(code) + 1]).strip(
+            " :#.,()|;"
+        )
 
     def text(self, start: int, end: int) -> str:
         return " ".join(self.pieces[start:end])

@@ -1,10 +1,10 @@
 """Whether a part of the page belongs to its main product, to a neighbour, or to the shop's frame."""
 
 import re
-from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
+from catalog.price_text import even_spacing, written_amounts
 from parser.heuristics.heading import Heading
 from parser.heuristics.page_text import Box, PageText
 from parser.likeness import same_page
@@ -14,6 +14,8 @@ from site_rules.document import Document
 _ZONES = frozenset({"hidden", "surroundings", "neighbours", "reviews"})
 _SECTION_TAGS = frozenset({"h2", "h3", "h4", "h5", "legend", "caption", "th"})
 _DIGITS = re.compile(r"\d+")
+_CENTS = re.compile(r"\d[.,]\d\d\b")
+_SMALL_PRINT = frozenset({"shipping", "gross", "net", "instalment", "member", "price"})
 _CARD_PIECES = 40
 
 
@@ -24,6 +26,8 @@ class Placement:
         self._heading = heading
         self._url = url
         self._zones: dict[Box, frozenset[str]] = {}
+        self._cards: dict[Box, bool] = {}
+        self._linked: dict[int, tuple[set[str], set[str]]] = {}
 
     def zones(self, box: Box) -> frozenset[str]:
         """Any of `hidden`, `surroundings`, `neighbours` and `reviews`; none for the product's own parts."""
@@ -44,7 +48,7 @@ class Placement:
         return box.size > len(self._text.pieces) / 2
 
     def _own_zones(self, box: Box) -> frozenset[str]:
-        zones = box.marks & _ZONES
+        zones = box.marks & (_ZONES - {"reviews"} if "price" in box.marks else _ZONES)
         if box.tag == "header" and box.parent and box.parent.size > len(self._text.pieces) / 2:
             zones |= {"surroundings"}
         if box.size > 2 and self._opens_neighbours(box):
@@ -55,8 +59,11 @@ class Placement:
         first = self._text.pieces[box.start]
         if len(first) > 70 or "neighbours" not in topics("page", first):
             return False
-        near = self._text.box_at(box.start).outwards(2)
-        return any(each.tag in _SECTION_TAGS for each in near) or "neighbours" in opening_topics(
+        near = list(self._text.box_at(box.start).outwards(8))
+        # The heading speaks for the smallest block that it opens, not for the column that starts with it.
+        if any(2 < each.size < box.size for each in near):
+            return False
+        return any(each.tag in _SECTION_TAGS for each in near[:2]) or "neighbours" in opening_topics(
             "page", first
         )
 
@@ -73,46 +80,47 @@ class Placement:
 
     def _is_card(self, box: Box) -> bool:
         if box not in self._cards:
-            links = [
-                link for link in box.node.css("a[href]")[:8] if self._leads_away(link.attributes["href"])
-            ]
-            pictured = [link for link in links if link.css_first("img") is not None]
-            targets = [link.attributes["href"] for link in links]
-            # The same page linked from both a picture and a name is a tile even when it stands alone.
-            self._cards[box] = any(targets.count(link.attributes["href"]) > 1 for link in pictured) or (
-                any(link in pictured or len(link.text().strip()) > 3 for link in links)
-                and self._has_twin(box)
-            )
+            named, pictured = self._links(box.node)
+            # One page linked from both a picture and a name is a tile even when it stands alone.
+            self._cards[box] = bool(named & pictured) or self._has_twin(box, named | pictured)
         return self._cards[box]
 
-    @cached_property
-    def _cards(self) -> dict[Box, bool]:
-        return {}
+    def _links(self, node: LexborNode) -> tuple[set[str], set[str]]:
+        """The other pages that an element links to by name, and by a picture."""
+        if node.mem_id not in self._linked:
+            named, pictured = self._linked[node.mem_id] = set[str](), set[str]()
+            for link in node.css("a[href]")[:6]:
+                href, name = link.attrs.get("href") or "", link.text(strip=True)
+                if self._leads_away(href):
+                    if link.css_first("img") is not None:
+                        pictured.add(href)
+                    if len(name) > 2 and (len(name) > 30 or not topics("prices", name) & _SMALL_PRINT):
+                        named.add(href)
+        return self._linked[node.mem_id]
 
-    def _has_twin(self, box: Box) -> bool:
-        """Whether the element next to it has the same make, a link and a number of its own."""
-        for step in ("next", "prev"):
+    def _has_twin(self, box: Box, links: set[str]) -> bool:
+        """Whether the element next to it has the same make, with a link and a price of its own."""
+        for step in ("next", "prev") if links else ():
             node = getattr(box.node, step)
             while node is not None and not node.is_element_node:
                 node = getattr(node, step)
             if node is not None and node.tag == box.tag and _make(node) == _make(box.node):
                 twin = self._text.box(node)
-                alike = box.size / 2 <= twin.size <= box.size * 2 and not self._holds_main(twin)
-                if (
-                    alike
-                    and node.css_first("a[href]")
-                    and _MONEY.search(self._text.text(twin.start, twin.end))
-                ):
+                is_alike = box.size / 2 <= twin.size <= box.size * 2 and not self._holds_main(twin)
+                if is_alike and set.union(*self._links(node)) - links and self._shows_price(twin):
                     return True
         return False
+
+    def _shows_price(self, box: Box) -> bool:
+        words = even_spacing(self._text.text(box.start, box.end)[:600])
+        return bool(_CENTS.search(words)) or any(
+            amount.sign for amount in written_amounts(words, lenient=True)
+        )
 
     def _leads_away(self, href: str | None) -> bool:
         if not href or href.startswith(("#", "?", "javascript:", "mailto:", "tel:")):
             return False
         return not same_page(self._document.absolute(href), self._url)
-
-
-_MONEY = re.compile(r"\d[.,]\d\d\b|[$€£¥₹] ?\d|\d ?(?:[$€£₽円원]|,-|kr|zł|Kč|Ft|lei|руб|грн|EUR)")
 
 
 def _make(node: LexborNode) -> list[str]:

@@ -1,7 +1,9 @@
 """Choosing the selling price from what the page shows and what its markup states."""
 
+from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
+from typing import NamedTuple
 
 from parser.facts import Fact, Facts, fact
 from parser.heuristics.page_locale import PageLocale
@@ -13,9 +15,25 @@ LIKELY = 3.0
 SURE = 5.2
 """A shown price with this much evidence of its own overrules markup that the page does not bear out."""
 
+_STATED, _WITNESS, _MOST_SUPPORT = 2.6, 1.4, 3.5
 _CENT = Decimal("0.01")
 _OLD_KINDS = frozenset({"struck", "old", "outdone"})
 _NEVER_OLD = frozenset({"unit", "net", "saving", "hidden", "card", "neighbours", "instalment", "range_end"})
+
+
+class Choice(NamedTuple):
+    tag: PriceTag
+    score: float
+    """With what other sources add."""
+
+
+def support_for(offers: list[Facts], witnesses: list[Facts]) -> dict[Decimal, float]:
+    """What the markup's offers and weaker sources add to the score of a shown price that agrees."""
+    support = {offer["price"].value: _STATED for offer in offers if "price" in offer}
+    for price in (witness["price"] for witness in witnesses if "price" in witness):
+        weight = _STATED if price.receipt.source == "platform-rule" else _WITNESS
+        support[price.value] = min(_MOST_SUPPORT, support.get(price.value, 0.0) + weight)
+    return support
 
 
 def same_amount(one: Decimal, other: Decimal) -> bool:
@@ -23,18 +41,18 @@ def same_amount(one: Decimal, other: Decimal) -> bool:
     return abs(one - other) < _CENT
 
 
-def best_tag(view: View, support: Mapping[Decimal, float]) -> tuple[PriceTag, float] | None:
-    """The likeliest selling price and its score. `support` is what other sources add to an amount."""
+def best_tag(view: View, support: Mapping[Decimal, float]) -> Choice | None:
+    """The likeliest selling price, if any is likely enough."""
     rounded = {amount.quantize(_CENT): weight for amount, weight in support.items()}
-    seen = [tag.amount for tag in view.own_tags if tag.score > 1]
+    seen = Counter(tag.amount for tag in view.own_tags if tag.score > 1)
 
     def total(tag: PriceTag) -> float:
-        repeats = min(2, max(0, seen.count(tag.amount) - 1))
+        repeats = min(2, max(0, seen[tag.amount] - 1))
         return tag.score + 0.25 * repeats + rounded.get(tag.amount.quantize(_CENT), 0.0)
 
     candidates = [tag for tag in view.tags if "struck" not in tag.kinds]
     best = max(candidates, key=total, default=None)
-    return (best, total(best)) if best and total(best) >= LIKELY else None
+    return Choice(best, total(best)) if best and total(best) >= LIKELY else None
 
 
 def shown_price(tag: PriceTag, score: float, view: View, locale: PageLocale) -> Facts:

@@ -1,6 +1,7 @@
 """Finding every price in a stretch of the page, however many elements it is spread over."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -14,7 +15,7 @@ _DIGIT = re.compile(r"\d")
 _WHOLE_NUMBER = re.compile(r"(?:\D{0,4} ?)(?:\d{1,3}(?:[., ']\d{3})+|\d+) ?[.,]?")
 _CENTS = re.compile(r"([.,] ?)?(\d\d|[-–—]{1,2}) ?(\D{1,5})?")
 _EURO_CENTS = re.compile(r"€ ?\d\d")
-_LOOKS_LIKE_MONEY = re.compile(r"\d[.,]\d\d$|[-–—]$")
+_LOOKS_LIKE_MONEY = re.compile(r"\d[.,]\d\d$")
 _LONGEST_PIECE = 200
 _MOST_TAGS = 400
 
@@ -37,6 +38,10 @@ class PriceTag:
     """What its labels, style and place say that it is, and how surely, from 0 to 1."""
     score: float = 0.0
     """The evidence on the visible page that it is the selling price."""
+
+    def note(self, kinds: Iterable[str], sureness: float) -> None:
+        for kind in kinds:
+            self.kinds[kind] = max(sureness, self.kinds.get(kind, 0.0))
 
 
 def find_price_tags(text: PageText, span: range, locale: PageLocale) -> list[PriceTag]:
@@ -138,7 +143,7 @@ def _with_sign(line: str, text: PageText, start: int, end: int, taken: int) -> t
 
 def _is_price(written: WrittenAmount, line: str, text: PageText, position: int) -> bool:
     """A number with no currency sign needs a label or class that calls it a price."""
-    if written.sign:
+    if written.sign or line[: written.end].endswith((",-", ":-", ",–", ":–", ".–", ".-")):
         return True
     if len(line) - written.end > 1 or len(line) > 40 or len(written.digits) > 10:
         return False
@@ -147,5 +152,5 @@ def _is_price(written: WrittenAmount, line: str, text: PageText, position: int) 
         return True
     if written.start:
         return False
-    near = text.box_at(position).outwards(3 if _LOOKS_LIKE_MONEY.search(line) else 1)
+    near = text.box_at(position).outwards(3 if _LOOKS_LIKE_MONEY.search(line) else 2)
     return any("price" in box.marks and box.size < 4 for box in near)

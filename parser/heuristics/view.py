@@ -9,6 +9,7 @@ from parser.heuristics.page_locale import PageLocale
 from parser.heuristics.page_text import Box, PageText
 from parser.heuristics.placement import Placement
 from parser.heuristics.price_labels import label_price_tags
+from parser.heuristics.price_pairs import compare_price_tags
 from parser.heuristics.price_tags import PriceTag, find_price_tags
 from parser.heuristics.struck_styles import struck_elements
 from site_rules.document import Document
@@ -16,10 +17,10 @@ from site_rules.document import Document
 # What each kind of price gains or loses as a candidate for the selling price.
 _WEIGHTS = {
     "price": 1.5, "current": 1.0, "emphasised": 0.4, "gross": 0.7, "from": -0.3,
-    "struck": -8.0, "old": -5.0, "regular": -0.4, "outdone": -3.5, "range_end": -4.0,
-    "saving": -7.0, "shipping": -6.0, "threshold": -6.0, "instalment": -6.0, "fee": -5.0,
-    "member": -3.5, "used": -2.5, "bulk": -3.0, "unit": -2.5, "net": -2.8, "sentence": -2.5,
-    "hidden": -2.5, "surroundings": -4.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
+    "struck": -8.0, "old": -7.0, "regular": -0.4, "outdone": -3.5, "range_end": -4.0,
+    "saving": -7.0, "shipping": -7.0, "threshold": -6.0, "instalment": -8.0, "fee": -5.0,
+    "member": -3.5, "used": -2.5, "bulk": -3.0, "unit": -1.0, "net": -1.3, "sentence": -2.5, "otherwise_named": -1.0,
+    "hidden": -2.5, "surroundings": -5.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
 }  # fmt: skip
 _ELSEWHERE = frozenset({"surroundings", "neighbours", "reviews", "card"})
 
@@ -53,9 +54,7 @@ class View:
         near = {
             at
             for place in places
-            for at in range(
-                max(self.span.start, place - int(reach / 2.5)), min(self.span.stop, place + int(reach))
-            )
+            for at in range(max(0, place - int(reach / 2.5)), min(len(self.text.pieces), place + int(reach)))
         }
         return sorted(near, key=self.distance)
 
@@ -74,14 +73,16 @@ def look(
     for tag in tags:
         tag.kinds |= dict.fromkeys(placement.zones(tag.box), 1.0)
         if card := placement.card_round(tag.box):
-            tag.kinds["card"] = 1.0
+            tag.kinds["card"], tag.score = 1.0, _WEIGHTS["card"]
             if "surroundings" not in tag.kinds:
                 cards[card] = None
         elif struck and any(box.node.mem_id in struck for box in tag.box.outwards(3)):
             tag.kinds["struck"] = 1.0
-    label_price_tags([tag for tag in tags if "card" not in tag.kinds], text)
-    buttons = find_buy_buttons(document.root, text, span, placement)
-    for tag in tags:
+    own = [tag for tag in tags if "card" not in tag.kinds]
+    label_price_tags(own, text)
+    compare_price_tags(own, text)
+    buttons = find_buy_buttons(text, span, placement)
+    for tag in own:
         tag.score = _nearness(tag, text, heading, buttons) + _looks(tag)
     return View(text, heading, placement, span, tags, buttons, list(cards))
 

@@ -39,11 +39,20 @@ def main_product(
     best = products[fits.index(max(fits))]
     names = {product.title for product in products}
     if max(fits) < (0.3 if len(names) == 1 else _SAME_NAME) and titles:
-        # A lone product in the page's head may be named in another language, or not at all.
+        # A lone product with no name, or on a page whose own name is in doubt, is still the page's.
         elsewhere = url and _address(best) and not same_page(_address(best), url)
-        if len(names) > 1 or elsewhere or (best.node is not None and best.title):
+        is_named_clearly = best.node is not None or (len(titles) > 1 and likeness(*titles[:2]) >= _SAME_NAME)
+        if len(names) > 1 or elsewhere or (best.title and is_named_clearly):
             return None
     return _joined(best, [each for each in products if each is best or _is_same(each, best, holders)])
+
+
+def with_loose_offers(product: StatedProduct | None, loose: list[StatedProduct]) -> StatedProduct | None:
+    """Gives a product with no price the offer that stands outside it, if the page has only one such."""
+    priced = [each for each in loose if each.prices]
+    if len({each.prices[0] for each in priced}) != 1:
+        return product
+    return StatedProduct(priced[0].facts | (product.facts if product else {}), priced[0].offers)
 
 
 def _address(product: StatedProduct) -> str | None:

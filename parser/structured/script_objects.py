@@ -1,4 +1,4 @@
-"""Finding one object in a script without reading all of the script."""
+"""Finding a product's object in a script without reading all of the script."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,57 @@ from itertools import islice
 from typing import Any
 
 from parser.structured.json_text import value_at
+from parser.structured.nuxt import nuxt_arguments, nuxt_objects
+from site_rules.document import Document
 
 _BRACE = re.compile(r"[{}]")
 _MOST_OBJECTS = 12
+_MOST_SCRIPTS = 6
+_MOST_TEXT = 3_000_000
 _LOOK_BACK = 30_000
+_NAME_KEY = r"""(?:ame|itle)["']?\s{0,3}:\s{0,3}\[?["'][^"\n]{0,150}?"""
+# The page's product in an app's state, and in the analytics events for viewing one.
+_CALLED_PRODUCT = re.compile(
+    r"""(?:product(?:Data|Details?|Info)?["']?\s{0,3}:\s{0,3}"""
+    r"""|(?:view_item|detail)["']?\s{0,3}[,:][^\[\]]{0,200}?(?:items|products)["']?\s{0,3}:\s{0,3}\[\s{0,40})(?=\{)"""
+)
+
+
+def product_objects(document: Document, titles: list[str]) -> Iterator[tuple[str, dict[str, Any], bool]]:
+    """Objects whose name may be one of the titles, then those called `product`, each with its script."""
+    needles = list(dict.fromkeys(filter(None, map(_needle, titles))))
+    searched, room = 0, _MOST_TEXT
+    for script in document.tree.tags("script"):
+        text = script.text()
+        room -= len(text)
+        if room < 0 or searched == _MOST_SCRIPTS:
+            return
+        if "rice" not in text or "ld+json" in (script.attrs.get("type") or ""):
+            continue
+        path = f"script#{script.id}" if script.id else "script"
+        lowered = text.lower()
+        present = [needle for needle in needles if needle in lowered]
+        if present and script.id == "__NUXT_DATA__":
+            yield from ((path, state, False) for state in nuxt_objects(text, present[0]))
+            continue
+        if present and text.count('\\":') > text.count('":') / 2:
+            text = text.replace('\\"', '"').replace(
+                "\\\\", "\\"
+            )  # JSON inside a string, as Next.js streams it
+        called = list(islice(_CALLED_PRODUCT.finditer(text, 0, 500_000), 2))
+        searched += bool(present or called)
+        names = nuxt_arguments(text) if present or called else {}
+        if present:
+            pattern = re.compile(f"{_NAME_KEY}(?i:{'|'.join(map(re.escape, present))})")
+            yield from ((path, state, False) for state in objects_round(text, pattern, names=names))
+        if len(called) == 1:  # several are a list's
+            yield path, value_at(text, called[0].end(), names)[0] or {}, True
+
+
+def _needle(title: str) -> str:
+    """Scripts escape quotes, accents and ampersands in many ways, so the search is for a plain stretch."""
+    plain = max(re.findall(r"[A-Za-z0-9 ]+", title) or [""], key=len).strip()
+    return (plain[:40] if len(plain) >= 3 else title[:20]).lower()
 
 
 def objects_round(

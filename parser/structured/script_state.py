@@ -6,27 +6,25 @@ their usual names.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from catalog import limits
 from catalog.gtin import valid_gtin
 from catalog.money import iso_currency, machine_amount, usual_places
 from catalog.offer import Availability
-from parser.facts import Facts, fact
+from parser.facts import Fact, Facts, fact, only
 from parser.likeness import likeness
-from parser.structured.json_text import unescaped, value_at
 from parser.structured.product import StatedProduct
 from parser.structured.schema_prices import stated_amount
-from parser.structured.script_objects import objects_round
-from parser.values import availability_from, clean_code
+from parser.structured.script_objects import product_objects
+from parser.values import availability_from, clean_code, clean_text
 from site_rules.document import Document
 
 Json = dict[str, Any]
 
 _CONFIDENCE = 0.7
 _MOST_TEXT = 3_000_000
-_MOST_SCRIPTS = 6
 _MOST_VARIANTS = 300
 
 # Keys are compared in lower case without `_` and `-`; the best comes first.
@@ -60,10 +58,10 @@ _STOCK = (
     "stockstatus",
 )
 _CODES = {"sku": ("sku", "productsku", "itemid", "articlenumber"), "brand": ("brand", "brandname", "itembrand", "productbrand", "vendor"), "mpn": ("mpn",)}  # fmt: skip
+_IMAGES = ("image", "imageurl", "featuredimage", "images")
 _BARCODES = ("gtin", "gtin13", "ean", "upc", "barcode")
 
 _CURRENCY = re.compile(r"""urrency(?:_?[cC]ode|Iso)?\\?["']?\s*[:=]\s*(?:\{"active":)?\\?["']([A-Z]{3})\b""")
-_NUXT_FUNCTION = re.compile(r"__NUXT__\s*=\s*\(function\(([\w$,]*)\)")
 
 
 def script_currencies(document: Document) -> list[str]:
@@ -72,90 +70,51 @@ def script_currencies(document: Document) -> list[str]:
     return [code for code, _ in named.most_common(20) if iso_currency(code)]
 
 
-def script_product(document: Document, title: str) -> StatedProduct | None:
-    """The first object with this title and a price."""
-    for path, state in _named_objects(document, title):
+def script_product(document: Document, titles: list[str], has_heading: bool) -> StatedProduct | None:
+    """The first object with a price that bears one of the titles. On a page that shows no heading, the
+    object that the state calls its product will do."""
+    for path, state, is_called_product in product_objects(document, titles):
         product = _plain_keys(state)
         name = _first(product, _NAMES)
-        if isinstance(name, str) and likeness(name, title) >= 0.8:
+        if not isinstance(name, str):
+            continue
+        alike = max((likeness(name, title) for title in titles), default=0.0)
+        if alike >= (0.8 if not is_called_product else 0.5 if has_heading else 0.0):
+            own = _price(product, path)
             variants = [_variant(each, path) for each in _variants(product)]
-            offers = [each for each in variants if "price" in each] or [_price(product, path)]
+            offers = [each for each in variants if "price" in each] or [own]
             if "price" in offers[0]:
-                currency = _price(product, path).get("currency")
-                return StatedProduct(
-                    _codes(product, path) | ({"currency": currency} if currency else {}), offers
-                )
+                facts = _codes(product, path) | only(own, "currency") | _stated(path, _looks(product, name))
+                return StatedProduct(facts, _in_whole_units(offers, document.text))
     return None
 
 
-def _named_objects(document: Document, title: str) -> Iterator[tuple[str, Json]]:
-    # Scripts escape quotes, accents and ampersands in many ways, so the search is for a plain stretch.
-    needle = max(re.findall(r"[A-Za-z0-9 ]+", title) or [""], key=len).strip()[:40]
-    if len(needle) < 3:
-        needle = title[:20]
-    key = r"""(?:[nN]ame|[tT]itle)["']?\s{0,3}:\s{0,3}\[?["'][^"\n]{0,150}?"""
-    pattern = re.compile(f"{key}(?i:{re.escape(needle)})")
-    searched, room = 0, _MOST_TEXT
-    for script in document.tree.tags("script"):
-        text = script.text()
-        room -= len(text)
-        if room < 0 or searched == _MOST_SCRIPTS:
-            return
-        if (
-            "rice" not in text
-            or needle.lower() not in text.lower()
-            or "ld+json" in (script.attrs.get("type") or "")
-        ):
-            continue
-        searched += 1
-        path = f"script#{script.id}" if script.id else "script"
-        if script.id == "__NUXT_DATA__":
-            yield from ((path, state) for state in _nuxt_objects(text, needle))
-            continue
-        if text.count('\\":') > text.count('":') / 2:
-            text = re.sub(r'\\([\\"])', r"\1", text)  # JSON inside a string, as Next.js streams it
-        yield from ((path, state) for state in objects_round(text, pattern, names=_nuxt_arguments(text)))
-
-
-def _nuxt_arguments(text: str) -> Json:
-    """Nuxt 2 moves repeated values into the arguments of a function round its state."""
-    function = _NUXT_FUNCTION.search(text, 0, 20_000)
-    call = text.rfind("}(")
-    if function is None or call < 0:
-        return {}
-    arguments = text[call + 2 :].rstrip("); \n").replace("void 0", "null")
-    return dict(zip(function[1].split(","), value_at(f"[{arguments}]", 0)[0] or [], strict=False))
-
-
-def _nuxt_objects(text: str, needle: str) -> Iterator[Json]:
-    """Nuxt 3 writes one flat array, in which objects and lists hold the positions of their values."""
-    table = value_at(text.lstrip(), 0)[0]
-    if not isinstance(table, list):
-        return
-    room = 5000
-
-    def resolved(position: object, depth: int) -> Any:
-        nonlocal room
-        room -= 1
-        if (
-            room < 0
-            or depth > 5
-            or not (isinstance(position, str) and position.isdecimal() and len(position) < 9)
-        ):
-            return None
-        value = table[int(position)] if int(position) < len(table) else None
-        if isinstance(value, dict):
-            return {key: resolved(each, depth + 1) for key, each in value.items()}
-        return [resolved(each, depth + 1) for each in value] if isinstance(value, list) else value
-
-    named = {
-        str(at)
-        for at, value in enumerate(table)
-        if isinstance(value, str) and needle.lower() in value.lower()
+def _looks(product: Json, name: str) -> dict[str, object]:
+    image = _first(product, _IMAGES)
+    image = image[0] if isinstance(image, list) else image
+    image = image.get("url") or image.get("src") if isinstance(image, dict) else image
+    return {
+        "title": clean_text(name, limits.TITLE_LENGTH),
+        "image_url": image if isinstance(image, str) else None,
     }
-    for at, value in enumerate(table):
-        if isinstance(value, dict) and any(str(value.get(key)) in named for key in ("name", "title")):
-            yield resolved(str(at), 0) or {}
+
+
+def _in_whole_units(offers: list[Facts], source: str) -> list[Facts]:
+    """`4999` is in cents if the page also writes `49.99` somewhere."""
+    digits = f"{offers[0]['price'].value.normalize():f}"
+    if len(digits) < 3 or not digits.isdigit():
+        return offers
+    whole, cents = digits[:-2], digits[-2:]
+    if not re.search(rf"{whole}(?<=[\"'>$£€]{whole})[.,]{cents}[\"'<€ \xa0]", source):
+        return offers
+    return [
+        offer
+        | {
+            name: Fact(each.value / 100, each.receipt)
+            for name, each in only(offer, "price", "old_price").items()
+        }
+        for offer in offers
+    ]
 
 
 def _plain_keys(state: Json) -> Json:
@@ -181,7 +140,7 @@ def _amount(state: Json, keys: tuple[str, ...], depth: int = 0) -> tuple[Decimal
     if isinstance(value, dict) and depth < 3:
         amount, inner = _amount(_plain_keys(value), _PRICES + _AMOUNTS, depth + 1)
         return amount, inner or currency
-    amount = stated_amount(unescaped(value)) if isinstance(value, str) else None
+    amount = stated_amount(value) if isinstance(value, str) else None
     if amount and value.isdigit():
         places = str(_first(state, ("currencyminorunit", "fractiondigits", "precision")))
         # An object with a handle is Shopify's, whose whole numbers are hundredths.

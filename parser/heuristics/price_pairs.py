@@ -1,0 +1,66 @@
+"""What prices side by side say about each other: a range, net and gross, or old and new."""
+
+from decimal import Decimal
+
+from parser.heuristics.page_text import PageText
+from parser.heuristics.price_tags import PriceTag
+
+_RANGE_JOINTS = frozenset({"-", "–", "—", "~", "to", "bis", "à", "a", "do"})
+_TAX_RATES = tuple(map(Decimal, (*range(5, 28), "5.5", "7.7", "8.1", "9.5", "25.5")))
+_ROUNDING = Decimal("0.011")
+_MOST_TAX = Decimal("1.28")
+_PLAIN_KINDS = frozenset({"price", "current", "emphasised", "gross", "from", "regular"})
+_PIECES_APART = 6
+_PIECES_TOGETHER = 20
+
+
+def is_with_tax(gross: Decimal, net: Decimal) -> bool:
+    """Whether one amount is the other plus a usual rate of VAT, but for rounding."""
+    return any(abs(net * (100 + rate) / 100 - gross) <= _ROUNDING for rate in _TAX_RATES) and gross > net
+
+
+def compare_price_tags(tags: list[PriceTag], text: PageText) -> None:
+    """Marks as `outdone` each price that a better one beside it shows not to be the selling price."""
+    for place, first in enumerate(tags):
+        for step, second in enumerate(tags[place + 1 : place + 4]):
+            if second.start - first.end > _PIECES_APART + 2 * step:
+                break
+            if step == 0 and _is_range(first, second, text):
+                second.kinds = first.kinds | {"range_end": 1.0}
+                first.note({"from"}, 1.0)
+            elif text.shared_box(first.start, second.start).size <= _PIECES_TOGETHER + 4 * step:
+                _compare(*sorted((first, second), key=lambda tag: tag.amount))
+
+
+def _is_range(first: PriceTag, second: PriceTag, text: PageText) -> bool:
+    between = first.after
+    if first.start != second.start:
+        between = f"{between} {text.text(first.end, second.start)} {second.before}"
+    return between.strip().lower() in _RANGE_JOINTS and first.amount < second.amount
+
+
+def _compare(low: PriceTag, high: PriceTag) -> None:
+    if low.amount == high.amount or (low.sign and high.sign and low.sign != high.sign):
+        return
+    is_net = "net" in low.kinds and "net" not in high.kinds and high.amount < low.amount * _MOST_TAX
+    is_gross = "gross" in high.kinds and "gross" not in low.kinds and is_with_tax(high.amount, low.amount)
+    if (is_net or is_gross) and not high.kinds.keys() & {"struck", "old"}:
+        low.note({"net", "outdone"}, 1.0)
+        high.note({"gross"}, 1.0)
+    elif ("unit" in low.kinds) != ("unit" in high.kinds):
+        by_unit, whole = (low, high) if "unit" in low.kinds else (high, low)
+        if whole.kinds.keys() <= _PLAIN_KINDS:
+            by_unit.note({"outdone"}, 0.8)
+    elif _may_be_reduction(low, high):
+        high.note({"outdone"}, 1.0 if "regular" in high.kinds else 0.6)
+
+
+def _may_be_reduction(low: PriceTag, high: PriceTag) -> bool:
+    """Of two prices that nothing else tells apart, the lower is the one to pay."""
+    if not low.kinds.keys() <= _PLAIN_KINDS or low.amount * 6 < high.amount:
+        return False
+    if "regular" in high.kinds and "regular" not in low.kinds:
+        return True
+    if "price" in high.kinds and "price" not in low.kinds:
+        return False
+    return high.kinds.get("current", 0) < 0.75 or high.kinds["current"] <= low.kinds.get("current", 0)

@@ -1,0 +1,160 @@
+"""Telling a product's page from a list of products, and both from everything else.
+
+Each kind of evidence gives points. No single one is enough but a product's own markup or OpenGraph type.
+"""
+
+import re
+
+from catalog.offer import PageKind
+from parser.evidence import Evidence
+from parser.heuristics.page_text import Box, marks_of
+from parser.heuristics.price_choice import LIKELY, SURE, Choice, best_tag
+from parser.heuristics.unlabelled_code import in_address
+from parser.heuristics.view import View
+from parser.likeness import parameters_of, path_of, share_in, word_set
+from parser.words import opening_topics, whole_topics
+
+_PRODUCT_TYPES = frozenset({"product", "product.item", "item"})
+_LIST_TYPES = frozenset({"collectionpage", "searchresultspage", "offercatalog"})
+_ARTICLE_TYPES = frozenset(
+    {"article", "newsarticle", "blogposting", "techarticle", "discussionforumposting", "qapage", "recipe", "jobposting", "service", "course"}
+)  # fmt: skip
+_HOME_PATH = re.compile(
+    r"(?:/[a-z]{2}(?:[-_][a-z]{2})?){0,2}(?:/(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE
+)
+_PRODUCT_PARAMETERS = frozenset(
+    {"product_id", "products_id", "productid", "id_product", "pid", "sku", "itemid"}
+)
+_ENOUGH = 3.0
+_NEAR = 40
+
+
+def page_kind(page: Evidence) -> PageKind:
+    if not page.product.prices and _is_notice(page.titles):
+        return PageKind.OTHER
+    if page.is_plain and not _is_range(page):
+        return PageKind.PRODUCT
+    if _opens_with_cards(page):
+        return PageKind.LISTING
+    view = page.view
+    best = best_tag(view, {})
+    listing = _listing_points(page, best)
+    points = _stated_points(page) + _shown_points(view, best) + _address_points(page, view) - listing
+    # The last two searches cost the most, so they run only where they can tip the balance.
+    if _ENOUGH - 1.5 <= points < _ENOUGH and page.labelled.keys() & {"sku", "gtin"}:
+        points += 1.5
+    if -0.5 <= points < _ENOUGH and not listing and page.scripted:
+        points += 3.5
+    if points >= _ENOUGH:
+        return PageKind.PRODUCT
+    return PageKind.LISTING if len(view.cards) >= (1 if listing >= 3 else 2) else PageKind.OTHER
+
+
+def _is_notice(titles: list[str]) -> bool:
+    """A bot challenge, a missing page or the basket: whatever prices they show are no offers."""
+    return any(
+        (len(title) < 70 and opening_topics("page", title) & {"challenge", "missing"})
+        or "basket" in whole_topics("page", title)
+        for title in titles
+    )
+
+
+def _is_range(page: Evidence) -> bool:
+    """Category pages pose as one product with a range of prices, to get stars in search results."""
+    return all("is_from_price" in offer for offer in page.product.offers)
+
+
+def _opens_with_cards(page: Evidence) -> bool:
+    """Other products' tiles follow the heading at once, and nothing speaks of a product of its own."""
+    if not page.heading or page.product.facts or page.product.offers or page.meta.type in _PRODUCT_TYPES:
+        return False
+    view = page.glance
+    cards = [card for card in _listed_cards(view) if card.start > page.heading.box.start]
+    return len(cards) >= 3 and not view.buttons and best_tag(view, {}) is None
+
+
+def _listed_cards(view: View) -> list[Box]:
+    """The tiles that are the page's content, not suggestions beside it."""
+    return [card for card in view.cards if "neighbours" not in view.placement.zones(card.parent or card)]
+
+
+def _stated_points(page: Evidence) -> float:
+    product, points = page.product, 0.0
+    if product.facts or product.offers:
+        points += 2.0 if not product.prices else 3.5 if _is_range(page) else 5.0
+        points += 1.0 * bool(product.facts.keys() & {"sku", "gtin", "mpn", "brand"})
+    if page.meta.type in _PRODUCT_TYPES:
+        points += 3.0 + 0.5 * (page.heading is None)
+    if "price" in page.meta.facts:
+        points += 3.0 if points < 3 else 1.0
+    if not product.prices and any(thing.types & _ARTICLE_TYPES for thing in page.things):
+        points -= 2.0
+    return points
+
+
+def _shown_points(view: View, best: Choice | None) -> float:
+    buttons = {
+        button.box.start
+        for button in view.buttons
+        if view.distance(button.box.start) < 4 * _NEAR
+        or (best and abs(button.box.start - best.tag.start) < _NEAR)
+    }
+    points = 1.5 * bool(buttons) - 0.5 * (view.heading is None)
+    if best is None:
+        return points
+    points += 1.5 + 1.5 * min(1.0, (best.score - LIKELY) / (SURE - LIKELY))
+    # A price list has many prices of its own, and a table of plans has a button under each.
+    rivals = {tag.amount for tag in view.own_tags if tag.score > max(2.0, best.score - 2.5)}
+    above = [[tag.amount for tag in view.own_tags if 0 <= at - tag.end < _NEAR] for at in buttons]
+    if len({amounts[-1] for amounts in above if amounts}) >= 3:
+        points -= 3.0
+    elif len(rivals) >= 3 and len(buttons) != 1:
+        points -= 1.5
+    elif view.heading and view.heading.agrees and view.distance(best.tag.start) <= 6:
+        points += 0.7
+    return points
+
+
+def _address_points(page: Evidence, view: View) -> float:
+    url = page.meta.address
+    if url is None:
+        return 0.0
+    path, parameters = path_of(url), {name.lower() for name in parameters_of(url)}
+    if parameters & _PRODUCT_PARAMETERS:
+        return 2.0
+    if _HOME_PATH.fullmatch(path) and not parameters & {"id", "p", "product", "route"}:
+        return -4.0 if page.document.url else 0.0
+    *folders, name = path.split("/")
+    steps = [whole_topics("page", step) for step in folders]
+    if any("product_path" in step for step in steps):
+        # Categories are filed under `/products/` too, but with short names in the plural.
+        is_one_thing = len(word_set(name)) >= 3 and not name.endswith("s") and not view.cards
+        return 3.5 if is_one_thing and any(share_in(name, title) >= 0.7 for title in page.titles) else 2.0
+    if any(step & {"listing_path", "article_path"} for step in steps):
+        return -1.5
+    return 0.7 if in_address(url) else 0.0
+
+
+def _listing_points(page: Evidence, best: Choice | None) -> float:
+    view, body = page.view, page.document.tree.body
+    points = 3.0 * (
+        page.meta.type == "product.group" or any(thing.types & _LIST_TYPES for thing in page.things)
+    )
+    points += 3.0 * bool(body and "listing_page" in marks_of(body))
+    cards = _listed_cards(view)
+    distances = sorted(view.distance(card.start) for card in cards)
+    if len(cards) >= 3 and (
+        best is None or (best.score < SURE and distances[2] < view.distance(best.tag.start))
+    ):
+        points += 2.5
+    if best is None or best.score < SURE:
+        near = (view.text.pieces[position] for position in view.nearest_first(_NEAR))
+        points += 1.5 * any(len(piece) < 40 and _is_list_control(piece) for piece in near)
+    return points
+
+
+def _is_list_control(piece: str) -> bool:
+    count, _, rest = piece.strip("()").partition(" ")
+    return "list_controls" in opening_topics("page", piece) or (
+        count.isdigit() and "counted" in opening_topics("page", rest)
+    )

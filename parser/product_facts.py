@@ -1,0 +1,92 @@
+"""Which source is believed for a product's title, code, picture and other details."""
+
+from parser.evidence import Evidence
+from parser.facts import Fact, Facts, fact, only, without
+from parser.heuristics import details, unlabelled_code
+from parser.heuristics.heading import is_shop_name, without_shop_name, without_slogan
+from parser.likeness import likeness, share_in
+from parser.structured.schema_products import breadcrumb_names
+
+_DESCRIBING = ("image_url", "brand", "gtin", "mpn", "condition", "currency", "shipping")
+
+
+def product_title(page: Evidence, bundled: Facts) -> Fact | None:
+    """The markup's name, unless it was written for search engines and the heading says otherwise."""
+    heading, stated = page.heading, page.product.facts.get("title")
+    if stated:
+        if heading and heading.text == stated.value:
+            return stated
+        name = without_shop_name(stated.value, page.meta)
+        is_rival = heading and heading.box.tag == "h1" and 0.25 <= likeness(name, heading.text) < 0.7
+        if not (heading and is_rival) or share_in(heading.text, name) == 1:
+            return Fact(without_slogan(name), stated.receipt)
+    if "title" in bundled:
+        return bundled["title"]
+    names_product = page.meta.type == "product" and page.meta.get("og:title")
+    if heading and (heading.agrees or stated or not names_product):
+        confidence = 0.85 if heading.agrees else 0.6
+        return fact(without_slogan(heading.text), "page", heading.box.path, heading.text, confidence)
+    if heading is None and page.scripted and "title" in page.scripted.facts:
+        return page.scripted.facts["title"]
+    titles = page.titles[1:] if heading else page.titles
+    return fact(titles[0].partition(" | ")[0], "page", "title", titles[0], 0.5) if titles else None
+
+
+def product_code(page: Evidence, offer: Facts, fallback: Facts) -> Fact | None:
+    """The SKU. Markup often holds a row id instead, so a code that the page shows goes before an unseen one."""
+    own, general = offer.get("sku"), page.product.facts.get("sku")
+    stated = [code for code in ((own, general) if "variant_id" in offer else (general, own)) if code]
+    if seen := next((code for code in stated if page.text.mentions(code.value)), None):
+        return seen
+    address = page.meta.address
+    return (
+        page.labelled.get("sku")
+        or next((code for code in stated if code.value.lower() in (address or "").lower()), None)
+        or unlabelled_code.shown_in_address(page.view, address)
+        or next(iter(stated), None)
+        or fallback.get("sku")
+        or page.meta.facts.get("sku")
+        or page.product.facts.get("product_id")
+        or unlabelled_code.in_address(address)
+        or unlabelled_code.in_attributes(page.document, page.view)
+        or page.meta.facts.get("product_id")
+    )
+
+
+def product_facts(page: Evidence, title: str, fallback: Facts) -> Facts:
+    """What holds for every variant, but for the title and SKU."""
+    stated = without(page.product.facts, "url", "title", "sku", "availability")
+    is_complete = page.is_plain and "brand" in stated
+    facts: Facts = {}
+    for source in (
+        only(fallback, *_DESCRIBING, "category", "description"),
+        only(page.meta.facts, *_DESCRIBING),
+        {} if is_complete and _has_barcode(page) else without(page.labelled, "sku"),
+        stated,
+    ):
+        is_stand_in = "image_url" in source and details.is_decoration(source["image_url"].value)
+        facts |= without(source, "image_url") if is_stand_in else source
+    found = {
+        "category": _stated_category(page, title)
+        or facts.get("category")
+        or details.shown_category(page.document, page.view, title),
+        "image_url": facts.get("image_url") or details.shown_image(page.document, page.view, title),
+        "description": facts.get("description")
+        or details.shown_description(page.document, page.view)
+        or page.meta.facts.get("description"),
+    }
+    return facts | {name: each for name, each in found.items() if each}
+
+
+def _has_barcode(page: Evidence) -> bool:
+    return any("gtin" in facts for facts in (page.product.facts, *page.product.offers))
+
+
+def _stated_category(page: Evidence, title: str) -> Fact | None:
+    trail = breadcrumb_names(page.things)
+    if trail is None:
+        return None
+    names, thing = trail
+    steps = names[1:] if is_shop_name(names[0], page.meta, exactly=True) else names
+    category = details.category_from(steps, title)
+    return fact(category, thing.source, thing.path, " > ".join(names), 0.9) if category else None
