@@ -40,7 +40,7 @@ class CatalogueCounts(NamedTuple):
 
 
 def shop_counts(db: Connection, settings: Settings, *, exact: bool = False) -> dict[int, ShopCounts]:
-    """By shop id; a shop with nothing is left out. In a large catalogue up to a minute old, unless `exact`."""
+    """By shop id, for shops that have any. In a large catalogue up to a minute old, unless `exact`."""
 
     def count() -> dict[int, ShopCounts]:
         return _shown_counts(db, settings)
@@ -59,9 +59,7 @@ def catalogue_counts(db: Connection, settings: Settings) -> CatalogueCounts:
     query = (
         select(product.c.category_id, func.count()).where(product.c.is_listed).group_by(product.c.category_id)
     )
-    by_category: dict[int | None, int] = _reused(
-        db, "categories", lambda: {key: n for key, n in db.execute(query)}
-    )
+    by_category: dict[int | None, int] = _reused(db, "categories", lambda: dict(db.execute(query).all()))
     offers = [counts.offers for counts in shop_counts(db, settings).values() if counts.offers]
     return CatalogueCounts(len(offers), sum(offers), sum(by_category.values()), dict(by_category))
 
@@ -87,11 +85,11 @@ def _held_counts(db: Connection) -> dict[int, int]:
     # Grouping by a sum keeps the database on the small index of held prices, off that of all offers.
     shop_id = (offer.c.shop_id + literal_column("0")).label("of_shop")
     query = select(shop_id, func.count()).where(is_held).group_by("of_shop")
-    return {key: count for key, count in db.execute(query)}
+    return dict(db.execute(query).all())
 
 
 def _reused(db: Connection, name: str, count: Callable[[], T]) -> T:
-    """Counting a million rows takes too long for every request; a small catalogue is always counted afresh."""
+    """Counting a million rows on every request is too slow; a small catalogue is counted afresh."""
     if (db.scalar(select(func.max(offer.c.id))) or 0) <= _EXACT_UP_TO:
         return count()
     known = _remembered.setdefault(db.engine, {})

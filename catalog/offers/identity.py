@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable, Sequence
 from catalog.gtin import gtin_key
 from catalog.offer import Condition
 from catalog.offers.addresses import address_of, pick_different_variants
-from catalog.offers.reading import Source
+from catalog.offers.merging import origin_of
+from catalog.offers.reading import Reading, Source
 from catalog.offers.record import ACTIVE, MARKS, Record
 from catalog.offers.sighting import Sighting
 
-Either = Sighting | Record
+Trait = Callable[[Sighting | Record], Hashable]
 Pairs = dict[Sighting, Record]
 
 _WORD = re.compile(r"\w+")
@@ -22,7 +23,7 @@ def _words(text: str | None) -> frozenset[str]:
 
 
 # From the strongest. A trait pairs two offers when each is the only one with its value.
-_TRAITS: tuple[Callable[[Either], Hashable], ...] = (
+_TRAITS: tuple[Trait, ...] = (
     lambda side: side.variant_id,
     lambda side: side.selector,
     lambda side: side.gtin and gtin_key(side.gtin),
@@ -32,68 +33,63 @@ _TRAITS: tuple[Callable[[Either], Hashable], ...] = (
 )
 
 
-def pair_at_place(
-    sightings: Sequence[Sighting], records: Sequence[Record], source: Source, is_alone: bool
-) -> Pairs:
-    """Pair the unrecognised offers of one product page. `is_alone`: neither side has any other there."""
+def pair_at_place(sightings: Sequence[Sighting], records: Sequence[Record], reading: Reading) -> Pairs:
+    """Pair the unrecognised offers of one product page with those stored for it."""
     pairs: Pairs = {}
     for trait in _TRAITS:
-        _pair_by(trait, sightings, records, source, pairs)
-        _pair_by(_with_condition(trait), sightings, records, source, pairs)
-    left = [seen for seen in sightings if seen not in pairs]
-    taken = set(pairs.values())
-    free = [record for record in records if record not in taken]
-    if is_alone:
-        return pairs or {seen: free[0] for seen in left if _may_be(seen, free[0], source)}
-    if source is Source.LISTING:
-        return pairs
-    strangers = [record for record in free if MARKS[source] not in record.sources or not record.variant]
-    _pair_by(lambda side: side.price, left, strangers, source, pairs)
-    # A list or a feed may have shown one offer for a product whose page has several: it is the first of them.
-    if source is not Source.FEED and len(records) == 1 and not pairs:
-        fitting = (seen for seen in left if not records[0].variant and _may_be(seen, records[0], source))
-        if first := next(fitting, None):
-            pairs[first] = records[0]
+        for test in (trait, _with_condition(trait)):
+            if len(pairs) < min(len(sightings), len(records)):
+                _pair_by(test, sightings, records, reading, pairs)
+    # A tile's price may be that of any variant, and its stock that of none.
+    if reading.source is not Source.LISTING:
+        mark = MARKS[reading.source]
+        unnamed = [record for record in records if mark not in record.sources or not record.variant]
+        _pair_by(lambda side: side.price, sightings, unnamed, reading, pairs)
     return pairs
 
 
-def pair_by_sku(seen: Sighting, records: Sequence[Record], source: Source) -> Record | None:
+def pair_with_only(sightings: Sequence[Sighting], record: Record, reading: Reading) -> Pairs:
+    """`record` is the only offer known at its page, and no trait told which of the page's offers it is."""
+    # Lists and feeds show a product's default variant, which its page shows first.
+    if len(sightings) == 1 or (reading.source in (Source.PAGE, Source.PLATFORM) and not record.variant):
+        for seen in sightings:
+            if _may_be(seen, record, reading):
+                return {seen: record}
+    return {}
+
+
+def pair_by_sku(seen: Sighting, records: Sequence[Record], reading: Reading) -> Record | None:
     """The one offer with this SKU that lacks a link, has moved, or was linked with unknown parameters."""
     fitting = []
     for record in records:
-        is_stranger = MARKS[source] not in record.sources
+        is_stranger = MARKS[reading.source] not in record.sources
         same_title = _words(seen.title) == _words(record.title)
         if seen.path is None or record.url is None or record.sources == _LISTING:
             is_near = same_title or bool(_words(seen.title) & _words(record.title))
             fits = is_near and (is_stranger or seen.path is None)
-        elif is_stranger:
-            fits = same_title or address_of(record.url).path == seen.path
         else:
-            fits = same_title and record.status != ACTIVE
-        if fits and _may_be(seen, record, source):
+            fits = same_title or (is_stranger and address_of(record.url).path == seen.path)
+            fits = fits and (is_stranger or record.status != ACTIVE)
+        if fits and _may_be(seen, record, reading):
             fitting.append(record)
     return fitting[0] if len(fitting) == 1 else None
 
 
-def stands_for_variants(seen: Sighting, records: Sequence[Record], source: Source) -> bool:
+def stands_for_variants(seen: Sighting, records: Sequence[Record], reading: Reading) -> bool:
     """Whether this is a list's tile for a product whose variants are known, and so no offer of its own."""
     return (
-        source is Source.LISTING
+        reading.source is Source.LISTING
         and seen.path is not None
-        and any(record.status == ACTIVE and record.sources.replace(_LISTING, "") for record in records)
+        and any(record.status == ACTIVE and record.sources != _LISTING for record in records)
     )
 
 
-def _with_condition(trait: Callable[[Either], Hashable]) -> Callable[[Either], Hashable]:
+def _with_condition(trait: Trait) -> Trait:
     return lambda side: (value := trait(side)) and (value, side.condition or Condition.NEW.value)
 
 
 def _pair_by(
-    trait: Callable[[Either], Hashable],
-    sightings: Sequence[Sighting],
-    records: Sequence[Record],
-    source: Source,
-    pairs: Pairs,
+    trait: Trait, sightings: Sequence[Sighting], records: Sequence[Record], reading: Reading, pairs: Pairs
 ) -> None:
     taken = set(pairs.values())
     groups: dict[Hashable, tuple[list[Sighting], list[Record]]] = {}
@@ -104,28 +100,40 @@ def _pair_by(
         if record not in taken and (value := trait(record)) in groups:
             groups[value][1].append(record)
     for ours, theirs in groups.values():
-        if len(ours) == len(theirs) == 1 and _may_be(ours[0], theirs[0], source):
+        if len(ours) == len(theirs) == 1 and _may_be(ours[0], theirs[0], reading):
             pairs[ours[0]] = theirs[0]
 
 
-def _may_be(seen: Sighting, record: Record, source: Source) -> bool:
+def _may_be(seen: Sighting, record: Record, reading: Reading) -> bool:
     """False when something shows that they are different offers."""
-    is_stranger = MARKS[source] not in record.sources
-    if seen.condition and seen.condition != record.condition and record.condition != Condition.NEW:
+    is_stranger = MARKS[reading.source] not in record.sources
+    if _conditions_differ(seen, record, reading):
         return False
-    if seen.variant_id and seen.variant_id == record.variant_id:
-        return True
-    if seen.variant_id and record.variant_id and not is_stranger:
-        return False
+    if seen.variant_id and record.variant_id and (seen.variant_id == record.variant_id or not is_stranger):
+        return seen.variant_id == record.variant_id
     if seen.selector and record.selector:
-        if pick_different_variants(seen.selector, record.selector):
-            return False
         if seen.selector == record.selector:
             return True
-    if seen.gtin and record.gtin and gtin_key(seen.gtin) == gtin_key(record.gtin):
-        return True
+        if pick_different_variants(seen.selector, record.selector):
+            return False
+    # A page may correct its own codes, but where two pages share an address, codes tell them apart.
+    is_other_page = reading.source is Source.PAGE and record.url_id not in (None, reading.url_id)
+    if seen.gtin and record.gtin and (is_stranger or is_other_page):
+        return gtin_key(seen.gtin) == gtin_key(record.gtin)
+    if is_other_page and (
+        seen.sku != record.sku if seen.sku and record.sku else _words(seen.title) != _words(record.title)
+    ):
+        return False
     ours, theirs = _words(seen.variant), _words(record.variant)
     # Two sources may word one variant differently; a shared SKU then tells.
-    return (
-        ours <= theirs or theirs <= ours or (is_stranger and seen.sku is not None and seen.sku == record.sku)
-    )
+    return ours <= theirs or theirs <= ours or (is_stranger and bool(seen.sku) and seen.sku == record.sku)
+
+
+def _conditions_differ(seen: Sighting, record: Record, reading: Reading) -> bool:
+    """Unstated counts as new, unless it is only this source that never states it."""
+    mark = MARKS[reading.source]
+    if (seen.condition or Condition.NEW) == record.condition or reading.is_reread:
+        return False
+    if seen.condition is None:
+        return origin_of(record, "condition") == mark
+    return record.condition != Condition.NEW or mark in record.sources or seen.price != record.price

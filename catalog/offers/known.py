@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, or_
@@ -10,9 +9,9 @@ from sqlalchemy import Connection, Select, bindparam, or_
 from catalog import limits
 from catalog.db.statements import chunks
 from catalog.db.tables.offers import offer
-from catalog.offers.identity import Pairs, pair_at_place, pair_by_sku, stands_for_variants
+from catalog.offers.identity import Pairs, pair_at_place, pair_by_sku, pair_with_only, stands_for_variants
 from catalog.offers.reading import Reading, Source
-from catalog.offers.record import RECORDS, Record, record_of
+from catalog.offers.record import ACTIVE, RECORDS, Record, record_of
 from catalog.offers.sighting import Sighting
 
 _VALUES: Any = bindparam("values", expanding=True)
@@ -87,12 +86,16 @@ class KnownOffers:
             unknown = [seen for seen in here if seen.key not in self._by_key]
             if unknown and (stored := self._at_place(place_key, reading)):
                 free = [record for record in stored if _is_free(record, unknown[0], reading, taken)]
-                is_alone = len(here) == len(stored) == len(free) == 1
-                found = pair_at_place(unknown, free, reading.source, is_alone)
+                live = [record for record in stored if record.status == ACTIVE] or stored
+                # A tile is too vague to bring back a variant that went from a page that still has others.
+                likely = [each for each in free if each in live] if reading.source is Source.LISTING else free
+                found = pair_at_place(unknown, likely, reading)
+                if not found and len(live) == 1 and live[0] in free and len(unknown) == len(here):
+                    found = pair_with_only(unknown, live[0], reading)
                 pairs |= found
                 taken.update(found.values())
                 left = (seen for seen in unknown if seen not in found)
-                repeats.update(seen for seen in left if stands_for_variants(seen, stored, reading.source))
+                repeats.update(seen for seen in left if stands_for_variants(seen, stored, reading))
         distinct = [seen for seen in sightings if seen not in repeats]
         return {seen: pairs.get(seen) or self._with_sku(seen, reading, taken) for seen in distinct}
 
@@ -111,7 +114,7 @@ class KnownOffers:
             for record in self._by_sku[seen.sku]
             if record.sku == seen.sku and _is_free(record, seen, reading, taken)
         ]
-        if record := pair_by_sku(seen, free, reading.source):
+        if record := pair_by_sku(seen, free, reading):
             taken.add(record)
         return record
 
@@ -124,5 +127,5 @@ class KnownOffers:
 
 
 def _is_free(record: Record, seen: Sighting, reading: Reading, taken: set[Record]) -> bool:
-    fed_at: datetime | None = record.feed_at if reading.source is Source.FEED else None
+    fed_at = record.feed_at if reading.source is Source.FEED else None
     return record not in taken and (fed_at is None or (not seen.variant_id and fed_at < reading.read_at))

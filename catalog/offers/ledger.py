@@ -10,7 +10,7 @@ from catalog.images import want_images
 from catalog.offers.known import KnownOffers
 from catalog.offers.merging import merge_fields, merge_identity
 from catalog.offers.reading import Outcome, Reading, Source
-from catalog.offers.record import ACTIVE, GONE, MARKS, Record, update_records
+from catalog.offers.record import ACTIVE, GONE, Record, update_records
 from catalog.offers.sighting import Sighting
 from catalog.pricing.corrections import Correction, correct_history
 from catalog.pricing.doubts import Verdict, judge
@@ -22,8 +22,9 @@ from catalog.stale_products import mark_products
 
 # Changes to these alone alter nothing that a product's summary holds.
 _BOOKKEEPING = frozenset({
-    "offer_key", "place_key", "selector", "variant_id", "sources", "origins", "receipts", "page_id", "url_id",
-    "own_page_id", "list_url_id", "list_page_id", "missed_at", "feed_at", "platform_at", "read_at", "checked_at",
+    "offer_key", "place_key", "selector", "variant_id", "sources", "origins", "receipts", "page_id",
+    "url_id", "own_page_id", "list_url_id", "list_page_id", "missed_at", "feed_at", "platform_at",
+    "read_at", "checked_at",
 })  # fmt: skip
 _INSERT = insert(offer)
 _NEW_IDS = select(offer.c.offer_key, offer.c.id).where(
@@ -78,7 +79,7 @@ class Ledger:
         ]
         touched += correct_history(db, self._corrections)
         mark_products(db, (record.product_id for record in touched))
-        watch_for_shift(db, self._shop_id, [record and record.id for record in self._moves])
+        watch_for_shift(db, self._shop_id, [record.id if record else None for record in self._moves])
 
     def _update(self, record: Record, seen: Sighting, reading: Reading) -> bool:
         """Returns whether the price or stock changed."""
@@ -95,6 +96,8 @@ class Ledger:
             return False
         self._learn_currency(record, seen)
         before, doubted = record.state, record.held_price
+        # A page that was served before the last word and confirmed after it overrules that only now.
+        since = reading.read_at if reading.read_at >= _last_word(record) else reading.seen_at
         merge_fields(record, seen, reading, is_freshest=True)
         record.read_at = max(reading.seen_at, record.read_at or reading.seen_at)
         record.checked_at = record.checked_at or reading.seen_at
@@ -105,7 +108,7 @@ class Ledger:
             if reading.is_reread and record.id:
                 self._corrections.append(Correction.of(record, reading, record.state, misread=before[0]))
             elif record.price:
-                self._entries.append((record, next_entry(record, reading.read_at, reading.page_id)))
+                self._entries.append((record, next_entry(record, since, reading.page_id)))
         return record.state != before or record.held_price != doubted
 
     def _take_price(self, record: Record, quote: Quote, reading: Reading) -> None:
@@ -124,9 +127,12 @@ class Ledger:
         if not seen.price or not reading.page_id:
             return
         quote = Quote.of(seen, reading, record.currency)
+        if reading.is_reread and reading.page_id == record.page_id:
+            record.price, record.currency, record.old_price = quote.price, quote.currency, quote.old_price
+            record.receipts = (record.receipts or {}) | quote.receipts or None
         if reading.is_current and (quote.price, quote.currency) == (record.price, record.currency):
             quote.attach(record)
-        if record.id and seen.price not in (record.held_price, record.rejected_price):
+        if record.id and (reading.is_reread or seen.price not in (record.held_price, record.rejected_price)):
             state = (quote.price, quote.currency, seen.availability or "unknown")
             self._corrections.append(Correction.of(record, reading, state))
 
@@ -140,8 +146,7 @@ class Ledger:
         """The page that showed this offer now shows others only. Returns whether the offer went."""
         if not reading.is_current or record.status == GONE:
             return False
-        own_mark = MARKS[reading.source]
-        if reading.is_reread and record.page_id == reading.page_id and record.sources == own_mark:
+        if reading.is_reread and record.page_id == reading.page_id and len(record.sources) == 1:
             record.status = GONE
             self._corrections.append(Correction.of(record, reading, None))
             return True

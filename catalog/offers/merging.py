@@ -66,6 +66,11 @@ def merge_identity(record: Record, seen: Sighting, source: Source) -> None:
         record.variant_id = seen.variant_id or record.variant_id
 
 
+def origin_of(record: Record, name: str) -> str:
+    """The mark of the source that gave a field."""
+    return record.origins.ljust(len(FIELDS), _NOBODY)[FIELDS.index(name)]
+
+
 def _outranks(name: str, origin: str, reading: Reading, is_freshest: bool) -> bool:
     if name in _PERISHABLE:
         return is_freshest

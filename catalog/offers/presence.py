@@ -1,7 +1,7 @@
 """Offers are confirmed while their source is unchanged, and go when it no longer has them."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from sqlalchemy import Connection, and_, bindparam, case, literal, or_, select, update
@@ -31,6 +31,15 @@ _CONFIRMABLE = [
         (offer.c.list_url_id, offer.c.list_page_id),
     )
 ]
+# A list or feed changed the price and then fell silent, while the offer's own page still stands.
+# Reading that page again lets it have the last word.
+_LAST_WORD_LASTS = timedelta(days=2)
+_OVERRULED = (
+    select(page.c.id)
+    .join(offer, offer.c.url_id == page.c.url_id)
+    .where(page.c.id.in_(_PAGE_IDS), offer.c.own_page_id.is_(None), offer.c.status == ACTIVE)
+    .where(offer.c.held_price.is_(None), offer.c.read_at < bindparam("before"))
+)
 
 
 def confirm_offers(db: Connection, page_ids: Collection[int], at: datetime) -> None:
@@ -46,6 +55,9 @@ def confirm_offers(db: Connection, page_ids: Collection[int], at: datetime) -> N
         older = and_(offer.c.id.in_(ids), offer.c.checked_at < at)
         db.execute(update(offer).where(older).values(checked_at=at, read_at=read_at))
     mark_products(db, (row.product_id for row in rows if row.is_stale))
+    for chunk in chunks(page_ids):
+        if overruled := db.scalars(_OVERRULED, {"page_ids": chunk, "before": at - _LAST_WORD_LASTS}).all():
+            db.execute(update(page).where(page.c.id.in_(overruled)).values(read_with=UNREAD))
 
 
 def retire_pages(db: Connection, shop_id: int, url_ids: Collection[int]) -> int:
@@ -56,8 +68,13 @@ def retire_pages(db: Connection, shop_id: int, url_ids: Collection[int]) -> int:
     now = utc_now()
     gone = unlisted = 0
     for chunk in chunks(url_ids):
-        found = load_records(db, offer.c.url_id.in_(chunk))
-        gone += _retire(db, [record for record in found if record.shop_id == shop_id], now)
+        found = [
+            record for record in load_records(db, offer.c.url_id.in_(chunk)) if record.shop_id == shop_id
+        ]
+        gone += _retire(db, found, now)
+        for record in found:
+            record.url_id, record.sources = None, record.sources.replace(MARKS[Source.PAGE], "")
+        update_records(db, found)
         # The last page of a list goes whenever its items move up, so they are looked for on the others.
         listed = and_(offer.c.list_url_id.in_(chunk), offer.c.shop_id == shop_id)
         unlisted += db.execute(update(offer).where(listed).values(list_page_id=None, missed_at=now)).rowcount

@@ -18,7 +18,7 @@ is_held = and_(offer.c.held_price > 0, offer.c.is_hidden == false())
 
 
 def ranked(offers: Iterable[ShownOffer], *, by_total: bool = False) -> list[ShownOffer]:
-    """The offers to show, best first. Those whose price was never read are shown only if there is no other."""
+    """The offers to show, best first. One with no price is shown only if none has a price."""
     visible = [each for each in offers if each.status == ACTIVE and not each.is_hidden]
     priced = [each for each in visible if each.price is not None]
     shown = priced or [each for each in visible if each.held_price is None]

@@ -18,7 +18,7 @@ _BATCH = 500
 
 
 def remove_shop(database: Database, shop_id: int) -> None:
-    """In short transactions, so that other work goes on. If it is cut off, the shop stays paused; run it again."""
+    """In short transactions, so that other work goes on. If cut off, it leaves the shop paused."""
     with database.write() as db:
         edit_shop(db, shop_id, is_paused=True)
     large = [table for table in metadata.sorted_tables if {"id", "shop_id"} <= set(table.c.keys())]

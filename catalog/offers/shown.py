@@ -27,8 +27,9 @@ _PLAIN = (
     "is_from_price", "checked_at", "first_seen_at", "changed_at", "vouched_price",
 )  # fmt: skip
 _OTHERS = (
-    offer.c.availability, offer.c.condition, offer.c.attributes, offer.c.shipping, offer.c.is_stale, shop.c.name,
-    shop.c.shipping_fee, shop.c.free_shipping_from, image.c.thumbnail, image.c.width, image.c.height,
+    offer.c.availability, offer.c.condition, offer.c.attributes, offer.c.shipping, offer.c.is_stale,
+    shop.c.name, shop.c.shipping_fee, shop.c.free_shipping_from,
+    image.c.thumbnail, image.c.width, image.c.height,
 )  # fmt: skip
 SHOWN_OFFERS = select(*(offer.c[name] for name in _PLAIN), *_OTHERS).select_from(
     offer.join(shop).outerjoin(image, image.c.id == offer.c.image_id)
@@ -158,7 +159,7 @@ class Viewpoint:
     rates: Rates
     shelf_life: timedelta
 
-    def show(self, row: Row[Any]) -> ShownOffer:
+    def show(self, row: Row[*tuple[Any, ...]]) -> ShownOffer:
         """`row` is one of `SHOWN_OFFERS`."""
         plain = row[: len(_PLAIN)]
         stock, condition, attributes, stated, was_stale, name, fee, free_from, digest, width, height = row[

@@ -48,7 +48,7 @@ def _sweep(database: Database, table: Table, work: Callable[[Connection, int, in
 
 
 def _drop_old_history(db: Connection, first_id: int, last_id: int, horizon: datetime) -> None:
-    """Offers that nobody has mentioned since the horizon go. Of older entries, the one then in force stays."""
+    """Offers not mentioned since the horizon go. Of older entries, the one then in force stays."""
     forgotten = select(offer.c.id).where(
         offer.c.id.between(first_id, last_id), offer.c.read_at < horizon, ~offer.c.is_hidden
     )

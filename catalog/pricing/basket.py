@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from itertools import product as combinations
 from math import prod
 from typing import NamedTuple
@@ -11,15 +11,13 @@ from typing import NamedTuple
 from catalog.offers.shown import ShownOffer
 from catalog.pricing.rates import Rates
 
-_EXACT_CHOICES = 20_000
-"""Up to this many ways of choosing are all tried; beyond it, a good split is improved until nothing helps."""
+_EXACT_CHOICES = 5000
+"""Up to this many ways of choosing are all tried; beyond it, a good split is improved step by step."""
+_MOST_ROUNDS = 5
 _MOST_SHOPS = 12
-"""For each item, among the dearer ones, only so many shops are considered for a split."""
-
-# For each item of the list, the line chosen for it.
-Choice = tuple["Line", ...]
-# Parcels whose shipping is unknown, then the sum. A total that is known beats any that is not.
-Cost = tuple[int, Decimal]
+"""For each item, about so many of the cheapest shops are considered for a split."""
+_CAUTIOUS_FEE = Decimal(10)
+"""In euros."""
 
 
 class Line(NamedTuple):
@@ -30,6 +28,10 @@ class Line(NamedTuple):
     def amount(self) -> Decimal:
         """In the site's currency."""
         return (self.offer.site_price or Decimal(0)) * self.quantity
+
+
+Choice = tuple[Line, ...]
+"""The line chosen for each item of the list."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,69 +69,45 @@ class Plan:
     def is_shipping_known(self) -> bool:
         return all(parcel.shipping is not None for parcel in self.parcels)
 
-    @property
-    def cost(self) -> Cost:
-        return sum(parcel.shipping is None for parcel in self.parcels), self.total
 
-
-def parcel_of(lines: Sequence[Line], rates: Rates) -> Parcel:
-    """The free threshold is met in the shop's own currency."""
-    first = lines[0].offer
-    subtotal = sum((line.amount for line in lines), Decimal(0))
-    if any(line.offer.currency != first.currency for line in lines):
-        return Parcel(tuple(lines), subtotal, None)
-    items = [(line.offer.price or Decimal(0), line.offer.stated_shipping) for line in lines]
-    own_subtotal = sum(
-        (price * line.quantity for (price, _), line in zip(items, lines, strict=True)), Decimal(0)
-    )
-    fee = first.shipping_terms.for_order(items, own_subtotal)
-    return Parcel(tuple(lines), subtotal, rates.convert(fee, first.currency))
-
-
-def single_shop_plans(options: Sequence[Sequence[Line]], rates: Rates) -> list[Plan]:
-    """A plan for each shop that has every item, cheapest first. `options` holds each item's lines."""
-    shop_ids = (
-        set.intersection(*({line.offer.shop_id for line in lines} for lines in options)) if options else ()
-    )
-    plans = [
-        _Search(
-            [[line for line in lines if line.offer.shop_id == shop_id] for lines in options], rates
-        ).best()
-        for shop_id in sorted(shop_ids)
-    ]
-    return sorted(plans, key=lambda plan: plan.cost)
-
-
-def cheapest_split(options: Sequence[Sequence[Line]], rates: Rates, singles: Sequence[Plan]) -> Plan:
-    """Never dearer than the best of `singles`."""
-    kept = {plan.parcels[0].shop_id for plan in singles[:3]}
-    shortlists = [_shortlist(lines, kept, rates) for lines in options]
-    best = _Search(shortlists, rates).best([plan.parcels[0].lines for plan in singles[:3]])
-    return min([*singles[:1], best], key=lambda plan: plan.cost)
-
-
-def _shortlist(lines: Sequence[Line], kept_shops: set[int], rates: Rates) -> list[Line]:
-    """Those cheapest by price or cheapest when sent alone."""
-    by_price = sorted(lines, key=lambda line: line.amount)
-    alone = sorted(lines, key=lambda line: Plan((parcel_of([line], rates),)).cost)
-    wanted = {*by_price[:_MOST_SHOPS], *alone[: _MOST_SHOPS // 3]}
-    return [line for line in by_price if line in wanted or line.offer.shop_id in kept_shops]
-
-
-class _Search:
+class Planner:
     def __init__(self, options: Sequence[Sequence[Line]], rates: Rates) -> None:
+        """`options` holds, for each item, the lines that could supply it."""
         self._options = [sorted(lines, key=lambda line: (line.amount, line.offer.id)) for lines in options]
-        self._parcel = cache(lambda lines: parcel_of(lines, rates))
-        self._by_shop: dict[int, dict[int, Line]] = {}
+        self._parcel = cache(partial(_parcel_of, rates=rates))
+        # Unknown shipping is ranked as dearer than any that is known, but never shown as an amount.
+        known = [line.offer.site_shipping or Decimal(0) for lines in options for line in lines]
+        self._unknown_fee = max([*known, rates.convert(_CAUTIOUS_FEE, "EUR") or _CAUTIOUS_FEE]) + Decimal(
+            "0.01"
+        )
+
+    def single_shops(self) -> list[Plan]:
+        """A plan for each shop that has every item, cheapest first."""
+        own: dict[int, dict[int, list[Line]]] = {}
         for place, lines in enumerate(self._options):
             for line in lines:
-                self._by_shop.setdefault(line.offer.shop_id, {}).setdefault(place, line)
+                own.setdefault(line.offer.shop_id, {}).setdefault(place, []).append(line)
+        complete = [list(items.values()) for items in own.values() if len(items) == len(self._options)]
+        return [self._plan(choice) for choice in sorted(map(self._best, complete), key=self._cost)]
 
-    def best(self, starts: Sequence[Choice] = ()) -> Plan:
-        if prod(map(len, self._options)) <= _EXACT_CHOICES:
-            return self._plan(min(combinations(*self._options), key=self._cost))
-        cheapest_items = tuple(lines[0] for lines in self._options)
-        return self._plan(min(map(self._improved, [cheapest_items, *starts]), key=self._cost))
+    def split(self, single_shops: Sequence[Plan]) -> Plan:
+        """Never dearer than the first of `single_shops`."""
+        starts = [plan.parcels[0].lines for plan in single_shops[:3]]
+        shortlists = [self._shortlist(lines, starts) for lines in self._options]
+        return self._plan(self._best(shortlists, starts))
+
+    def _shortlist(self, lines: Sequence[Line], starts: Sequence[Choice]) -> list[Line]:
+        """Those cheapest by price, cheapest when sent alone, or part of a good single-shop plan."""
+        alone = sorted(lines, key=lambda line: self._cost((line,)))
+        wanted = {*lines[:_MOST_SHOPS], *alone[: _MOST_SHOPS // 3]}.union(*starts)
+        return [line for line in lines if line in wanted]
+
+    def _best(self, options: Sequence[Sequence[Line]], starts: Sequence[Choice] = ()) -> Choice:
+        # A shop's own alternatives hardly interact, so few of their combinations are worth trying.
+        if prod(map(len, options)) <= (_EXACT_CHOICES if _several_shops(options) else _MOST_SHOPS):
+            return min(combinations(*options), key=self._cost)
+        cheapest_items = tuple(lines[0] for lines in options)
+        return min((self._improved(start, options) for start in [cheapest_items, *starts]), key=self._cost)
 
     def _plan(self, choice: Choice) -> Plan:
         by_shop: dict[int, list[Line]] = {}
@@ -137,32 +115,59 @@ class _Search:
             by_shop.setdefault(line.offer.shop_id, []).append(line)
         return Plan(tuple(self._parcel(tuple(lines)) for lines in by_shop.values()))
 
-    def _cost(self, choice: Choice) -> tuple[Cost, int]:
-        plan = self._plan(choice)
-        return plan.cost, len(plan.parcels)
+    def _cost(self, choice: Choice) -> tuple[Decimal, int]:
+        parcels = self._plan(choice).parcels
+        costs = (
+            each.subtotal + (self._unknown_fee if each.shipping is None else each.shipping)
+            for each in parcels
+        )
+        return sum(costs, Decimal(0)), len(parcels)
 
-    def _improved(self, choice: Choice) -> Choice:
+    def _improved(self, choice: Choice, options: Sequence[Sequence[Line]]) -> Choice:
         cost = self._cost(choice)
-        while True:
+        for _ in range(_MOST_ROUNDS):
             before = cost
-            for move in self._moves(choice):
+            for move in _moves(choice, options):
                 other = tuple(move.get(place, line) for place, line in enumerate(choice))
-                if (other_cost := self._cost(other)) < cost:
+                if other != choice and (other_cost := self._cost(other)) < cost:
                     choice, cost = other, other_cost
             if cost == before:
-                return choice
+                break
+        return choice
 
-    def _moves(self, choice: Choice) -> Iterator[Mapping[int, Line]]:
-        """Give a shop all it has, or all it has cheaper; empty a parcel into the others; move one item."""
-        for lines in self._by_shop.values():
-            yield lines
-            yield {place: line for place, line in lines.items() if line.amount <= choice[place].amount}
-        used = {line.offer.shop_id for line in choice}
-        for shop_id in sorted(used):
-            yield {
-                place: next((other for other in lines if other.offer.shop_id in used - {shop_id}), line)
-                for place, (line, lines) in enumerate(zip(choice, self._options, strict=True))
-                if line.offer.shop_id == shop_id
-            }
-        for place, options in enumerate(self._options):
-            yield from ({place: line} for line in options)
+
+def _several_shops(options: Sequence[Sequence[Line]]) -> bool:
+    return len({line.offer.shop_id for lines in options for line in lines}) > 1
+
+
+def _moves(choice: Choice, options: Sequence[Sequence[Line]]) -> Iterator[Mapping[int, Line]]:
+    """Give a shop all it has, or all it has cheaper; empty a parcel into the others; move one item."""
+    by_shop: dict[int, dict[int, Line]] = {}
+    for place, lines in enumerate(options):
+        for line in lines:
+            by_shop.setdefault(line.offer.shop_id, {}).setdefault(place, line)
+    for stocked in by_shop.values():
+        yield stocked
+        yield {place: line for place, line in stocked.items() if line.amount <= choice[place].amount}
+    used = {line.offer.shop_id for line in choice}
+    for shop_id in sorted(used):
+        others = used - {shop_id}
+        yield {
+            place: next((other for other in options[place] if other.offer.shop_id in others), line)
+            for place, line in enumerate(choice)
+            if line.offer.shop_id == shop_id
+        }
+    for place, lines in enumerate(options):
+        yield from ({place: line} for line in lines)
+
+
+def _parcel_of(lines: Choice, rates: Rates) -> Parcel:
+    """The free threshold is met in the shop's own currency."""
+    first = lines[0].offer
+    subtotal = sum((line.amount for line in lines), Decimal(0))
+    if any(line.offer.currency != first.currency for line in lines):
+        return Parcel(lines, subtotal, None)
+    items = [(line.offer.price or Decimal(0), line.offer.stated_shipping) for line in lines]
+    own_subtotal = sum(((line.offer.price or 0) * line.quantity for line in lines), Decimal(0))
+    fee = first.shipping_terms.for_order(items, own_subtotal)
+    return Parcel(lines, subtotal, rates.convert(fee, first.currency))

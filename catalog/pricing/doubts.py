@@ -16,7 +16,7 @@ OUTLIER_WITNESSES = 2
 """Against one other shop alone, nobody can tell which of the two is wrong."""
 
 _LARGE_MOVE = Decimal("0.7")
-_AGREEMENT = Decimal("0.15")
+_AGREEMENT = Decimal("0.1")
 # A price that falls by exactly a VAT rate is likely the net one. 25% is left out: that is also "20% off".
 _VAT_FACTORS = [1 + Decimal(percent) / 100 for percent in (19, 20, 21, 22, 23, 24, 27)]
 _VAT_TOLERANCE = Decimal("0.002")
@@ -49,12 +49,13 @@ def judge(record: Record, quote: Quote, rates: LazyRates) -> Verdict:
     if held and (held.price, held.currency) == (quote.price, quote.currency):
         return Verdict.CONFIRMED if _are_independent(held, quote) else Verdict.STILL_DOUBTED
     ratio = _ratio(record, quote, rates)
-    if ratio is None:
+    # No sale ends wrongly at the price that it had crossed out.
+    if ratio is None or record.old_price == quote.price:
         return Verdict.PLAUSIBLE
     if is_jump(ratio):
         return Verdict.JUMP
     # A sale that crosses out the very price we knew shows that both are read rightly.
-    if not _is_large(ratio) or record.price == quote.old_price or record.old_price == quote.price:
+    if not _is_large(ratio) or record.price == quote.old_price:
         return Verdict.PLAUSIBLE
     return (
         Verdict.STILL_DOUBTED if record.hold and record.hold["reason"] == Reason.SHIFT else Verdict.LARGE_MOVE
@@ -87,9 +88,9 @@ def _is_vaguer(record: Record, quote: Quote) -> bool:
 
 
 def _are_independent(first: Quote, second: Quote) -> bool:
-    """The same source repeats its mistake, and so does one way of reading applied to two of a shop's pages."""
+    """A source repeats its own mistake, and so does one way of reading applied to two pages."""
     if {first.source, second.source} == _PAGES:
-        return first.receipts.get("price", [None])[0] != second.receipts.get("price", [None])[0]
+        return len({quote.receipts.get("price", [None])[0] for quote in (first, second)}) > 1
     return first.source is not second.source
 
 

@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 
 def next_entry(record: Record, at: datetime, page_id: int | None) -> Entry:
-    """The entry for the offer's present state. It never comes before the last one, whose time it takes over."""
+    """The entry for the offer's present state. It is never dated before the last one."""
     record.changed_at = max(at, record.changed_at or at)
     return Entry(record.changed_at, *record.state, page_id)
 

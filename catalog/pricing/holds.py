@@ -77,7 +77,8 @@ def _undo(record: Record, entries: list[Entry], reason: Reason) -> list[Entry]:
     ):
         start -= 1
     doubted = [entry for entry in entries[start:] if entry.price]
-    hold_quote(record, _standing_quote(record, doubted[0] if doubted else None), reason)
+    if not record.held_price:
+        hold_quote(record, _standing_quote(record, doubted[0] if doubted else None), reason)
     record.own_page_id = record.list_page_id = record.page_id = record.old_price = record.price = None
     record.receipts = {name: receipt for name, receipt in (record.receipts or {}).items() if name != "price"}
     if not start:

@@ -72,6 +72,6 @@ def _is_borne_out(
     if (price := rates.convert(held.held_price, currency)) is None:
         return False
     if reason == Reason.OUTLIER:
-        # Without rivals, the offer had been matched to the wrong product. Rivals that only went prove nothing.
+        # With no rivals left, it had been matched wrongly. Rivals that only went prove nothing.
         return not rivals or any(price * OUTLIER_FACTOR >= other for other in others)
     return others_agree(price, held.site_price, others)

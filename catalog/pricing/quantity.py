@@ -16,6 +16,9 @@ _DIGIT = re.compile(r"\d")
 # Not part of a model code, a range, a fraction or a longer number.
 _START = r"(?<![\w.,/+<>])(?<!\d-)(?<!\d–)(?<!\d - )(?<![a-z]-)"
 _NUMBER = r"\d{1,3}(?: \d{3})(?= ?(?:g|ml)\b)|\d{1,6}(?:[.,]\d{1,3})?"
+_MODEL_CODE = re.compile(r"[a-z]\d{2}|\d{2}[a-z]+\d")
+_BULK = 3
+"""From this many kilograms or litres, a measure beside a model code is taken for a machine's rating."""
 _NETWORK = re.compile(r"[2-6]g")
 _MOST = {"kg": 1500, "l": 1500, PIECE: 100_000}
 
@@ -44,14 +47,10 @@ def read_quantity(
     """None unless the contents are stated beyond doubt: a wrong unit price is worse than none."""
     reader = _reader()
     name = title or ""
-    for key, value in (attributes or {}).items():
-        if _folded(key).replace("_", " ") in reader.content_attributes:
-            if found := reader.read(_folded(value), _folded(name)):
-                return found
-    if variant and variant not in name:
-        if found := reader.read(_folded(variant), _folded(name)):
-            return found
-    return reader.read(folded, folded) if _DIGIT.search(name) and (folded := _folded(name)) else None
+    texts = [value for key, value in (attributes or {}).items() if reader.names_contents(key)]
+    texts += [variant, name] if variant and variant not in name else [name]
+    readings = (reader.read(_folded(text), _folded(name)) for text in texts if _DIGIT.search(text))
+    return next(filter(None, readings), None)
 
 
 def _folded(text: str) -> str:
@@ -66,7 +65,7 @@ def _either(words: Iterable[str]) -> str:
 
 class _Reader:
     def __init__(self, words: dict[str, Any]) -> None:
-        self.content_attributes = frozenset(words["content_attributes"])
+        self._content_attributes = frozenset(words["content_attributes"])
         self._units = [
             (re.compile(_either(names)), Decimal(size), unit)
             for unit in ("kg", "l")
@@ -78,8 +77,8 @@ class _Reader:
             r"(?: ?x ?(?P<after>\d{1,3}))?(?![\w²]|-\d| ?/ ?(?:m|h|s|l|min|100|24|day)\d?\b)"
         )
         self._count = re.compile(
-            rf"{_START}(\d{{1,5}}) ?(?:{_either(words['pieces'])})\b|\b(?:{_either(words['packs_of'])}) (\d{{1,4}})\b"
-            r"(?![.,]\d)"
+            rf"{_START}(\d{{1,5}}) ?(?:{_either(words['pieces'])})\b"
+            rf"|\b(?:{_either(words['packs_of'])}) (\d{{1,4}})\b(?![.,]\d)"
         )
         self._multipack = re.compile(rf"(?<![a-z])(?:{_either(words['multipacks'])})\b")
         self._rating_before = re.compile(rf"\b(?:{_either(words['rating_before'])})[.:]? $")
@@ -88,6 +87,9 @@ class _Reader:
             re.compile(rf"\b(?:{_either(words[name])})\b")
             for name in ("rated_goods", "consumables", "counted_goods")
         )
+
+    def names_contents(self, attribute: str) -> bool:
+        return _folded(attribute).replace("_", " ") in self._content_attributes
 
     def read(self, text: str, title: str) -> Quantity | None:
         """Read `text`; `title` tells what kind of thing it is about."""
@@ -103,7 +105,10 @@ class _Reader:
         if not measures:
             return _pieces(counts.pop())
         found = self._total(measures, counts.pop() if counts else 1, rest)
-        return found if found and 0 < found.amount <= _MOST[found.unit] else None
+        if found is None or not 0 < found.amount <= _MOST[found.unit]:
+            return None
+        is_bulk = found.unit != PIECE and found.amount >= _BULK and not self._consumable.search(title)
+        return None if is_bulk and _MODEL_CODE.search(self._measure.sub(" ", title)) else found
 
     def _is_contents(self, found: re.Match[str]) -> bool:
         text = found.string

@@ -95,7 +95,7 @@ def accept_quote(record: Record, quote: Quote, *, is_vouched: bool = False) -> N
 
 
 def hold_quote(record: Record, quote: Quote, reason: str | None) -> None:
-    """Set the quote aside; the offer keeps its last accepted price, and ages. No `reason` keeps the former one."""
+    """The offer keeps its last accepted price, and ages. Without a `reason`, the former one stands."""
     earlier = Quote.held(record)
     since = earlier.read_at if earlier and earlier.price == quote.price else quote.read_at
     record.hold = {

@@ -34,7 +34,8 @@ class Rates:
         """The amount in the site's currency, or None without a rate."""
         if amount is None or currency == self.currency:
             return amount
-        if currency not in self.per_unit or (exact := amount / self.per_unit[currency]) >= _TOO_LARGE:
+        rate = self.per_unit.get(currency or "")
+        if rate is None or (exact := amount / rate) >= _TOO_LARGE:
             return None
         rounded = exact.quantize(Decimal(1).scaleb(-usual_places(self.currency)), ROUND_HALF_UP)
         # A tiny fee must not turn into "free".

@@ -12,10 +12,10 @@ class ShippingTerms(NamedTuple):
     free_from: Decimal | None
 
     def for_order(self, items: Iterable[tuple[Decimal, Decimal | None]], subtotal: Decimal) -> Decimal | None:
-        """The fee for one parcel of (price, stated shipping) items: the highest that applies. None is unknown."""
+        """The highest fee for any (price, stated shipping) item of one parcel. None is unknown."""
         fees = []
         for price, stated in items:
-            # A fee stated for an item that is over the threshold by itself is a surcharge, as for bulky goods.
+            # A fee stated for an item that passes the threshold alone is a surcharge for bulky goods.
             is_surcharge = stated is not None and self._is_free(price)
             if self._is_free(subtotal) and not is_surcharge:
                 continue

@@ -37,7 +37,7 @@ class ProductCard:
 
     @property
     def price(self) -> Decimal | None:
-        """The true cheapest price, in `currency`. None if the best offer is used, sold out, stale or has no rate."""
+        """In `currency`. None if the best offer is used, sold out, stale or has no rate."""
         return self.best_offer.site_price if self.best_offer.competes else None
 
     @property

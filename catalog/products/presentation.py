@@ -27,7 +27,7 @@ def cleanest_title(offers: Sequence[ShownOffer]) -> str:
     half = len({each.shop_id for each, _ in titled}) / 2
     agreed = {word for word, shops in shops_using.items() if shops > half}
     brand = _words(commonest_brand(offers) or "")
-    return max(titled, key=lambda pair: _merit(*pair, agreed, brand))[1]
+    return max(titled, key=lambda pair: _merit(pair[0], pair[1], agreed, brand))[1]
 
 
 def commonest_brand(offers: Sequence[ShownOffer]) -> str | None:

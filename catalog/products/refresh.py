@@ -18,6 +18,8 @@ from catalog.settings import Settings
 
 Offers = Sequence[ShownOffer]
 
+_MOST_CHECKS = 20
+
 
 def refresh_products(db: Connection, product_ids: Collection[int], settings: Settings) -> None:
     """Needs a write transaction. Ids that name no product are passed over."""
@@ -27,7 +29,10 @@ def refresh_products(db: Connection, product_ids: Collection[int], settings: Set
             row["id"]: row for row in db.execute(select(product).where(product.c.id.in_(chunk))).mappings()
         }
         offers = view.offers_by_product(db, stored)
-        if check_against_peers(db, offers.values(), view.rates):
+        # An offer whose price is held returns to its price before, which may be no better.
+        for _ in range(_MOST_CHECKS):
+            if not check_against_peers(db, offers.values(), view.rates):
+                break
             offers = view.offers_by_product(db, stored)
         shown = {product_id: ranked(each) for product_id, each in offers.items()}
         deals = _deals(db, offers, shown, view)

@@ -25,7 +25,7 @@ def sibling_ids(db: Connection, row: Row[Any]) -> list[int]:
 
 
 def related_ids(db: Connection, row: Row[Any], leave_out: Collection[int]) -> list[int]:
-    """Products of the same category, or failing that with words in common, nearest in name and price first."""
+    """Of the same category, or with words in common if it has none; nearest in name and price first."""
     query = select(product.c.id, product.c.title, product.c.price, product.c.family).where(
         product.c.category_id == row.category_id, product.c.is_listed
     )

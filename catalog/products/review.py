@@ -32,7 +32,7 @@ def mark_outdated(database: Database, settings: Settings) -> None:
 
 
 def _follow_basis(database: Database, settings: Settings) -> None:
-    """The basis is what summaries were worked out with. It is stored last, so that a crash repeats the marking."""
+    """The basis is what summaries rest on. It is stored last, so that a crash repeats the marking."""
     with database.read() as db:
         rates = sorted((code, str(rate)) for code, rate in current_rates(db, settings).per_unit.items())
         basis = {"settings": [settings.currency, settings.stale_after_days], "rates": digest_of(repr(rates))}

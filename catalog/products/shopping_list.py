@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from catalog import limits
 from catalog.errors import InputError
 from catalog.offers.shown import viewpoint
-from catalog.pricing.basket import Line, Plan, cheapest_split, single_shop_plans
+from catalog.pricing.basket import Line, Plan, Planner
 from catalog.products.cards import ProductCard, product_cards
 from catalog.products.detail import live_product_id
 from catalog.settings import Settings
@@ -47,9 +47,10 @@ def price_list(db: Connection, quantities: Mapping[int, int], settings: Settings
         for product_id, offers in view.offers_by_product(db, [card.id for card in cards]).items()
     }
     options = [each for each in lines.values() if each]
-    singles = single_shop_plans(options, view.rates)
+    planner = Planner(options, view.rates)
+    singles = planner.single_shops()
     return PricedList(
         items=[ListItem(card, wanted[card.id], bool(lines[card.id])) for card in cards],
         single_shops=singles,
-        split=cheapest_split(options, view.rates, singles) if options else None,
+        split=planner.split(singles) if options else None,
     )

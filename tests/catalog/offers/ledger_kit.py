@@ -110,7 +110,7 @@ class Kit:
             return set(db.scalars(select(stale_product.c.product_id)))
 
     def publish(self, key=lambda row: "all"):
-        """Group the offers by `key`, whatever the matcher would say, and refresh. Returns the first product."""
+        """Group the offers by `key` in place of the matcher, and refresh. Returns the first product."""
         rows = self.rows()
         products = {key(row): row.product_id for row in rows if row.product_id}
         with self.database.write() as db:

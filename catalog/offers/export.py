@@ -1,0 +1,70 @@
+"""Every stored offer, as JSON Lines or as CSV for a spreadsheet."""
+
+import csv
+import json
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TextIO
+
+from sqlalchemy import select
+
+from catalog.db.database import Database
+from catalog.db.statements import chunks
+from catalog.db.tables.offers import offer
+from catalog.offers.shown import viewpoint
+from catalog.settings import Settings
+from catalog.shops import Shop
+
+COLUMNS = (
+    "shop", "product_id", "title", "variant", "url", "price", "currency", "old_price", "held_price",
+    "is_from_price", "shipping", "site_price", "site_total", "unit_price", "unit", "availability",
+    "condition", "sku", "gtin", "mpn", "brand", "category", "image_url", "status", "is_stale", "is_hidden",
+    "checked_at", "attributes", "description",
+)  # fmt: skip
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+# A spreadsheet set to semicolons would start a cell there.
+_FORMULA_AFTER_SEPARATOR = re.compile(r"(?<=[;\t])(?=[=+\-@])")
+
+
+def exported_offers(
+    database: Database, settings: Settings, shops: Sequence[Shop]
+) -> Iterator[dict[str, Any]]:
+    """By shop name, address and SKU: an order that does not depend on when or where they were stored."""
+    with database.read() as db:
+        view = viewpoint(db, settings)
+    for shop in sorted(shops, key=lambda shop: shop.name):
+        in_order = select(offer.c.id).where(offer.c.shop_id == shop.id)
+        in_order = in_order.order_by(offer.c.url, offer.c.sku, offer.c.offer_key)
+        with database.read() as db:
+            ids = array("q", db.scalars(in_order.execution_options(yield_per=10_000)))
+        # Short reads, so that a slow reader of the output holds nothing open.
+        for chunk in chunks(ids):
+            with database.read() as db:
+                found = {each.id: each for each in view.offers(db, offer.c.id.in_(chunk))}
+            for shown in filter(None, map(found.get, chunk)):
+                fields = shown.as_json() | {"is_hidden": shown.is_hidden}
+                yield {name: fields[name] for name in COLUMNS}
+
+
+def write_json_lines(offers: Iterable[dict[str, Any]], out: TextIO) -> None:
+    out.writelines(f"{json.dumps(fields)}\n" for fields in offers)
+
+
+def write_csv(offers: Iterable[dict[str, Any]], out: TextIO) -> None:
+    """`out` must be UTF-8 and leave line ends alone. The byte-order mark tells Excel the encoding."""
+    out.write("\ufeff")
+    writer = csv.writer(out)
+    writer.writerow(COLUMNS)
+    writer.writerows(map(_cell, fields.values()) for fields in offers)
+
+
+def _cell(value: object) -> str:
+    if value is None or value == {}:
+        return ""
+    if not isinstance(value, str):
+        # The same JSON, with no place where a formula could start.
+        return json.dumps(value, ensure_ascii=False).replace(";", "\\u003b")
+    text = _FORMULA_AFTER_SEPARATOR.sub("'", value)
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -1,0 +1,66 @@
+from datetime import timedelta
+
+import pytest
+
+from catalog.offer import Availability, Condition
+from catalog.products.listings import last_product_id, price_drops, shop_products, sitemap_entries
+from tests.support.marks import sqlite_only
+
+
+def tell(kit, *story):
+    for days, shop, price, *fields in story:
+        kit.days_ago(days)
+        kit.sell(shop, price, **(fields[0] if fields else {}))
+    return kit.publish()
+
+
+def test_lows_lines_and_a_deal_come_from_what_could_be_bought_new(kit):
+    row = tell(
+        kit,
+        (120, "Fernbox", "50"),
+        (100, "Fernbox", "60"),
+        (80, "Fernbox", "100"),
+        (20, "Norvik", "55", {"availability": Availability.OUT_OF_STOCK}),
+        (15, "Attic", "45", {"condition": Condition.USED}),
+        (9, "Norvik", "90"),
+        (2, "Fernbox", "72"),
+    )
+    detail = kit.detail()
+    assert (detail.lowest_30_days, detail.lowest_90_days) == (72, 60)
+    assert (row.drop_percent, row.was_price) == detail.deal[:2] == (20, 90)
+    assert [(line.shop, [point.price for point in line.points]) for line in detail.history] == [
+        ("Fernbox", [50, 60, 100, 72]),
+        ("Norvik", [90]),
+    ]
+    assert (detail.changes[-1].price, detail.changes[-1].previous.price) == (72, 100)
+    assert detail.as_json()["history"][0]["price"] == "50.00"
+    with kit.database.read() as db:
+        assert [card.deal for card in price_drops(db, kit.settings, 5)] == [detail.deal]
+        assert price_drops(db, kit.settings, 5, timedelta(days=1)) == []
+        assert [card.id for card in shop_products(db, kit.shop().id, kit.settings, 5)] == [1]
+        assert sitemap_entries(db, 1, last_product_id(db)) == [(1, "Oak stool", detail.deal.since)]
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "story",
+    [
+        [(1, "Fernbox", "70", {"old_price": "140"})],
+        [(20, "Fernbox", "70"), (10, "Fernbox", "100"), (1, "Fernbox", "70")],
+        [(5, "Fernbox", "100"), (1, "Norvik", "70")],
+        [(20, "Fernbox", "100"), (8, "Fernbox", "70"), (0, "Fernbox", "70")],
+        [(5, "Fernbox", "100"), (1, "Fernbox", "98")],
+        [(5, "Fernbox", "100"), (1, "Fernbox", "70", {"availability": Availability.OUT_OF_STOCK})],
+    ],
+    ids=["crossed out", "raised to fall", "a new shop", "old news", "too small", "sold out"],
+)
+def test_what_is_no_deal(kit, story):
+    assert (tell(kit, *story).drop_percent, kit.detail().deal) == (0, None)
+
+
+@sqlite_only
+def test_a_price_that_is_no_longer_confirmed_is_not_taken_to_have_lasted(kit):
+    tell(kit, (50, "Norvik", "40"), (45, "Norvik", "40"), (1, "Fernbox", "70"))
+    detail = kit.detail()
+    assert (detail.lowest_30_days, detail.lowest_90_days) == (70, 40)
+    assert [point.price for point in detail.history[1].points] == [40, None]
