@@ -55,7 +55,7 @@ class _Scale(NamedTuple):
 
 
 def within(series: Sequence[ShopHistory], start: datetime) -> list[ShopHistory]:
-    """What held from `start` on. Shops with no price in that time are left out; the cheapest now come first."""
+    """What held from `start` on, without shops that had no price. Those cheapest now come first."""
     cut = []
     for shop_id, shop, steps in series:
         carried = [Point(start, step.price) for step in steps if step.at <= start][-1:]

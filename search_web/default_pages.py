@@ -11,9 +11,7 @@ def default_text(name: PageName) -> str:
 
 def _privacy() -> list[str]:
     paragraphs = [
-        _(
-            "This site has no accounts for shoppers, sets no cookies for them and loads nothing from other sites."
-        ),
+        _("This site has no accounts or cookies for shoppers, and loads nothing from other sites."),
         "# " + _("Searches and links to shops"),
         _(
             "We count how many visitors go on to each shop a day. We keep the words of searches that found "

@@ -38,7 +38,7 @@ def _database_is_away(error: StorageError) -> Response:
 
 
 def _answer(status: int, cause: str | None, is_shown: bool = True) -> Response:
-    """The API always names the cause. A page does if `is_shown`, and else gives advice in the site's language."""
+    """The API always names the cause. A page does if `is_shown`, and else gives translated advice."""
     heading, advice = _wording(status)
     if request.path.startswith("/api/"):
         return make_response(jsonify(error=cause or f"{heading}.", status=status), status)

@@ -24,7 +24,7 @@ class FeedEntry(NamedTuple):
     updated: datetime
 
 
-def card_entry(card: ProductCard) -> FeedEntry:
+def card_entry(card: ProductCard, is_invented: bool) -> FeedEntry:
     """News whenever the product's best price is another."""
     offer = card.best_offer
     price = _price(offer, offer.price, offer.currency, offer.site_price)
@@ -33,7 +33,9 @@ def card_entry(card: ProductCard) -> FeedEntry:
         facts.append(_("Not confirmed lately"))
     if card.deal:
         drop = {"percent": percent(card.deal.percent), "price": money(card.deal.was_price)}
-        facts.append(_("%(percent)s below the 30-day low of %(price)s") % drop)
+        facts.append(_("%(percent)s below the previous 30-day low of %(price)s") % drop)
+    if is_invented:
+        facts.append(_("Invented for the demo"))
     key = f"{card.id}/{offer.id}/{offer.price}/{card.changed_at:%Y%m%d%H%M%S}"
     path = product_path(card.id, card.title)
     return FeedEntry(key, f"{card.title}: {price}", " · ".join(facts), path, card.changed_at)
@@ -44,7 +46,8 @@ def change_entry(product: ProductDetail, change: PriceChange) -> FeedEntry:
     if change.price is None:
         news = _("No longer offered")
     else:
-        news = f"{_price(offer, change.price, change.currency, change.site_price)}, {stock_name(change.availability)}"
+        price = _price(offer, change.price, change.currency, change.site_price)
+        news = f"{price} · {stock_name(change.availability)}"
     facts = [product.title, *_condition(offer)]
     if before and before.price and before.price != change.price:
         facts.append(_("Before: %(price)s") % {"price": money(before.price, before.currency)})
@@ -58,7 +61,7 @@ def change_entry(product: ProductDetail, change: PriceChange) -> FeedEntry:
 def _price(offer: ShownOffer, own: Decimal | None, currency: str | None, converted: Decimal | None) -> str:
     if own is None:
         return _("Price not known")
-    text = f"{_('from')} {money(own, currency)}" if offer.is_from_price else money(own, currency)
+    text = (_("from") + " " if offer.is_from_price else "") + money(own, currency)
     return text if converted is None or currency == offer.site_currency else f"{text} (≈ {money(converted)})"
 
 

@@ -12,7 +12,7 @@ from search_web.language import current_locale, gettext, page_language
 
 
 def money(amount: Decimal | None, currency: str | None = "") -> str:
-    """In the site's currency unless another is given. With None, the currency is unknown and none is shown."""
+    """In the site's currency unless another is given. None is an unknown currency: no sign is shown."""
     if amount is None:
         return "–"
     locale = current_locale()

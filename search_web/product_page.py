@@ -49,10 +49,12 @@ def group_offers(offers: Iterable[ShownOffer]) -> OfferGroups:
 
 
 def cheapest_of(offers: Sequence[ShownOffer], by_total: bool) -> ShownOffer | None:
-    """The offer to mark as the cheapest of ranked ones. It needs a rival, and a total that none may undercut."""
+    """The ranked offer to mark as cheapest. It needs a rival, and a total that none might undercut."""
     rivals = [offer for offer in offers if offer.competes]
-    if len(rivals) < 2 or not by_total:
-        return rivals[0] if len(rivals) > 1 else None
+    if len(rivals) < 2:
+        return None
+    if not by_total:
+        return rivals[0]
     total = rivals[0].site_total
     could_cost = [offer.site_total or offer.site_price or Decimal(0) for offer in rivals]
     return rivals[0] if total is not None and total <= min(could_cost) else None

@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from catalog.offer import Availability, Condition
+from catalog.pricing.quantity import PIECE
 from catalog.search.query import Sort
 from catalog.visits.reports import ReportKind
 from search_web.formatting import money
@@ -26,7 +27,7 @@ def condition_name(condition: str) -> str:
 
 
 def per_unit(amount: Decimal, unit: str) -> str:
-    return f"{money(amount)}/{_('piece') if unit == 'piece' else unit}"
+    return money(amount) + "/" + (_("piece") if unit == PIECE else unit)
 
 
 def sort_names() -> dict[Sort, str]:

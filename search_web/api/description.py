@@ -71,7 +71,7 @@ def openapi_description() -> dict[str, Any]:
         "info": {
             "title": f"{current_settings().site_name} API",
             "version": "1",
-            "description": "Amounts are decimal strings and times are UTC. An argument that makes no sense is ignored.",
+            "description": "Amounts are decimal strings; times are UTC. A senseless argument is ignored.",
         },
         "servers": [{"url": absolute("/api/v1")}],
         "paths": _PATHS,

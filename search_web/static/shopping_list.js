@@ -64,7 +64,7 @@ function keepEdits(page) {
 
 function openListPage(page) {
   const named = parse(location.search);
-  if (write(named) === write(load())) return keepEdits(page);
+  if (write(named) === write(load()) || load().size === 0) return keepEdits(page);
   if (named.size === 0) return location.replace(addressOf(load()));
   // A link from a friend must not overwrite the list that is kept here.
   const notice = page.querySelector("[data-other-list]");

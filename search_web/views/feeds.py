@@ -7,12 +7,14 @@ from datetime import timedelta
 from flask import Blueprint, Response, request, url_for
 
 from catalog.clock import utc_now
+from catalog.products.cards import ProductCard
 from catalog.products.listings import price_drops
 from catalog.search.query import SearchQuery
 from catalog.search.service import search
 from search_web.addresses import ID, path_with, product_path
 from search_web.context import current_database, current_settings
 from search_web.feed_entries import FeedEntry, card_entry, change_entry
+from search_web.invented import invented_drops
 from search_web.language import gettext as _
 from search_web.views.product import load_product
 from search_web.xml_files import xml_file
@@ -38,14 +40,20 @@ def saved_search() -> Response:
     cards = [] if results.dropped else [card for card in results.cards if card.id not in results.near_ids]
     title = _("Results for “%(text)s”") % {"text": query.text} if query.text else _("Products")
     own, page = (path_with(endpoint, query.arguments()) for endpoint in (".saved_search", "results.page"))
-    return _feed(title, own, page, map(card_entry, cards))
+    return _feed(title, own, page, _card_entries(cards))
 
 
 @blueprint.get("/drops.atom")
 def drops() -> Response:
     with current_database().read() as db:
         cards = price_drops(db, current_settings(), _ENTRIES, within=timedelta(days=1))
-    return _feed(_("Price drops"), request.path, url_for("results.page", sort="drop"), map(card_entry, cards))
+    return _feed(_("Price drops"), request.path, url_for("results.page", sort="drop"), _card_entries(cards))
+
+
+def _card_entries(cards: list[ProductCard]) -> list[FeedEntry]:
+    with current_database().read() as db:
+        invented = invented_drops(db, cards)
+    return [card_entry(card, card.id in invented) for card in cards]
 
 
 def _feed(title: str, own_path: str, page_path: str, entries: Iterable[FeedEntry]) -> Response:

@@ -11,6 +11,7 @@ from catalog.products.listings import price_drops
 from catalog.search.query import SearchQuery
 from catalog.search.service import search
 from search_web.context import current_database, current_settings
+from search_web.invented import invented_drops
 
 blueprint = Blueprint("home", __name__)
 
@@ -45,10 +46,12 @@ def page() -> str:
         # A new site has no history yet, and so no drops.
         others = search(db, SearchQuery(limit=_CARDS), settings).cards if len(drops) < _CARDS // 2 else []
         tree = load_tree(db, settings.language)
+        invented = invented_drops(db, drops)
     return render_template(
         "site/home.html",
         counts=counts,
         drops=drops,
+        invented=invented,
         others=others,
         departments=departments(tree, counts.by_category),
     )

@@ -1,6 +1,5 @@
 """A product's page, and the alert form on it."""
 
-from decimal import Decimal
 from functools import partial
 from urllib.parse import urlencode
 
@@ -51,7 +50,7 @@ def ask_for_alert(product_id: int) -> Response:
         abort(403)
     product = load_product(product_id)
     on_stock = request.form.get("wish") == "stock"
-    below = None if on_stock else _typed_amount(request.form.get("below", ""))
+    below = None if on_stock else machine_amount(request.form.get("below", "")[:40])
     if not (on_stock or below):
         return _refused(product, "below", _("Enter a price above zero."))
     email, visitor = request.form.get("email", ""), request.remote_addr or ""
@@ -64,11 +63,6 @@ def ask_for_alert(product_id: int) -> Response:
         abort(429)
     advice = _("Open the link in our mail to switch the alert on. Until then we send nothing else.")
     return message_page("mail", _("Check your inbox"), advice, product_id=product.id)
-
-
-def _typed_amount(text: str) -> Decimal | None:
-    """A number field sends a point in every language."""
-    return machine_amount(text[:40])
 
 
 def _is_by_total() -> bool:

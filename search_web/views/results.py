@@ -6,6 +6,7 @@ from catalog.categories.tree import load_tree
 from catalog.search.query import SearchQuery
 from catalog.search.service import search
 from search_web.context import current_database, current_settings, current_tally
+from search_web.invented import invented_drops
 from search_web.result_links import active_filters, other_sites, page_numbers
 
 blueprint = Blueprint("results", __name__)
@@ -16,6 +17,7 @@ def page() -> str:
     query, settings = SearchQuery.from_arguments(request.args), current_settings()
     with current_database().read() as db:
         results = search(db, query, settings)
+        invented = invented_drops(db, results.cards)
         categories = load_tree(db, settings.language).path(query.filters.category)
     # A search that only a filter or the shopper's own spelling emptied says nothing of the catalogue.
     if query.text and not (results.total or query.filters or query.exact):
@@ -25,6 +27,7 @@ def page() -> str:
         query=query,
         results=results,
         categories=categories,
+        invented=invented,
         active_filters=active_filters(results),
         page_numbers=page_numbers(results),
         other_sites=other_sites(query.text),
