@@ -95,6 +95,8 @@ def _syntax_fault(text: str, message: str) -> str:
     fault = f"{key[1] + ': ' if key else ''}not valid TOML: {message}"
     if re.search("[“”„‘’]", line):
         return f"{fault}. Use straight quotes, not typographic ones"
+    if "\xa0" in line:
+        return f"{fault}. The line has a no-break space, as text copied from a web page may"
     if "\\" in line and '"' in line:
         return f"{fault}. Put a pattern with backslashes in 'single quotes'"
     return fault

@@ -11,7 +11,8 @@ from catalog.errors import InputError
 
 _TOKEN = re.compile(
     r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(?P<least>[0-9]*)(?:,(?P<most>[0-9]*))?\}"
-    r"|(?P<refused>\(\?(?:[a-zA-Z01]*x|[R0-9&#]|P[>&]|[+-][0-9]))|.",
+    r"|(?P<refused>\(\?(?:[a-zA-Z01]*x|[R0-9&#]|P[>&]|[+-][0-9]))"
+    r"|(?P<flags_or_fuzziness>\(\?[a-zA-Z01-]*\)|\{[0-9<=]*[eids][^{}]*\})|.",
     re.DOTALL,
 )
 _ORIGIN = re.compile(r"^[a-zA-Z][a-zA-Z0-9+.-]*://[^/?#]*")
@@ -42,16 +43,18 @@ def _check_repeats(pattern: str) -> None:
     for token in _TOKEN.finditer(pattern):
         if token["refused"]:
             raise PatternError("recursion, comments and the x flag are not allowed in a pattern")
+        if token["flags_or_fuzziness"]:
+            continue
         most = 0
         if token["least"] is not None:
-            last *= max(int(token["least"] or 0), 1)
+            last *= max(int(token["least"] or 0) + (token["most"] is not None), 1)
             most = int(token["most"] or 0)
         elif token[0] == "(":
             heaviest.append(1)
             last = 1
         elif token[0] == ")" and len(heaviest) > 1:
             last = heaviest.pop()
-        elif token[0] == "+" and last > 1:
+        elif token[0] == "+":
             last *= 2
         else:
             last = 1

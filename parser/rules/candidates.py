@@ -1,6 +1,7 @@
 """Selectors that might read a field: made from the elements that hold its value, and tried on pages."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -22,7 +23,7 @@ from parser.rules.fields import (
     read_field,
     text_reader,
 )
-from parser.rules.names import OTHER_PRICE
+from parser.rules.names import ABOUT_SALES, OTHER_PRICE
 from parser.rules.surroundings import common_ancestor, lineage
 from site_rules.model import Selector
 from site_rules.node_text import squeeze
@@ -57,11 +58,16 @@ class Trial(NamedTuple):
     node: LexborNode | None = None
 
 
+def folded(text: str) -> str:
+    """One spelling for texts that differ only in case, spacing or how their accents are composed."""
+    return unicodedata.normalize("NFC", squeeze(text)).casefold()
+
+
 def comparable(field: str, value: Any) -> Any:
     """A value in the form in which two readings of it are equal."""
     if field in MONEY_FIELDS:
         return value if isinstance(value, Decimal) else value.amount
-    return value if field in ADDRESS_FIELDS else squeeze(str(value)).casefold()
+    return value if field in ADDRESS_FIELDS else folded(str(value))
 
 
 def value_of(scope: Scope, field: str, text: str, notation: Notation, attribute: str | None = None) -> Any:
@@ -127,7 +133,10 @@ def ambiguity_cost(field: str) -> float:
 
 
 def _doubt(field: str, written: str) -> float:
-    return 3 if field == "price" and OTHER_PRICE.search(written) else 0
+    if field != "price":
+        return 0
+    # What only a sale has will be missing on most pages; the element around it is there on all.
+    return 3 if OTHER_PRICE.search(written) else 1 if ABOUT_SALES.search(written) else 0
 
 
 def _cuts(scope: Scope, field: str, place: Place, wanted: Any, notation: Notation) -> Iterator[Cut]:

@@ -41,6 +41,7 @@ OTHER_PRICE = re.compile(
 ABOUT_PRODUCT = re.compile(
     r"produ[ck]t(?!s|e\b)|pdp|detail|artikel|izdelek|proizvod|produit|prodotto|buy", re.IGNORECASE
 )
+ABOUT_SALES = re.compile(r"sale|special|discount|promo|akcij|aktion|\bins\b", re.IGNORECASE)
 ABOUT_LISTS = re.compile(r"list|grid|categor|catalog|collection|result|card|tile", re.IGNORECASE)
 ABOUT_NEIGHBOURS = re.compile(
     r"related|recommend|carousel|up-?sell|cross-?sell|similar|recent|also|suggest|accessor|mini-?cart|best-?sell",

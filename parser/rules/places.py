@@ -8,10 +8,10 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from catalog.price_text import amount_of, even_spacing, written_amounts
-from parser.rules.candidates import Place, value_of
+from parser.rules.candidates import Place, folded, value_of
 from parser.rules.fields import MONEY_FIELDS, Notation, text_reader
 from parser.rules.surroundings import ancestors, belongs_to_neighbour, common_ancestor, lineage
-from site_rules.node_text import UNSEEN_TAGS, is_crossed_out, squeeze
+from site_rules.node_text import UNSEEN_TAGS, is_crossed_out
 from site_rules.selectors import Scope
 
 _MOST_PLACES = 5
@@ -50,7 +50,7 @@ def _in_text(scope: Scope, field: str, wanted: Any, notation: Notation) -> Itera
     taken: set[int] = set()
     for node in (scope.item or scope.document.root).traverse(include_text=True):
         parent = node.parent if node.is_text_node else None
-        text = squeeze(node.text_content or "").casefold() if parent else ""
+        text = folded(node.text_content or "") if parent else ""
         if not parent or not text or parent.tag in UNSEEN_TAGS or not hint.search(text):
             continue
         # A value may be spread over several elements, as in `42<sup>95</sup>`.
@@ -83,7 +83,7 @@ def _holds(scope: Scope, field: str, text: str, wanted: Any, notation: Notation)
         return bool(value_of(scope, field, text, notation) == wanted)
     if field == "category" and value_of(scope, field, text, notation) == wanted.split(" > ")[0]:
         return True
-    return bool(re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", text.casefold()))
+    return bool(re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", folded(text)))
 
 
 def _in_attributes(scope: Scope, field: str, wanted: Any, notation: Notation) -> Iterator[Place]:
@@ -96,7 +96,7 @@ def _in_attributes(scope: Scope, field: str, wanted: Any, notation: Notation) ->
                 continue
             if field in _WORDED_FIELDS and name != "content":
                 continue
-            if hint.search(value.casefold()) and value_of(scope, field, value, notation, name) == wanted:
+            if hint.search(folded(value)) and value_of(scope, field, value, notation, name) == wanted:
                 # What the shopper sees is what the shop keeps right.
                 yield Place(node, name, 2)
 

@@ -47,6 +47,22 @@ def test_a_page_with_no_price_does_not_get_a_neighbours():
     assert offer is None or offer.price is None
 
 
+def test_pages_that_are_all_on_sale_teach_those_that_are_not():
+    def layout(product):
+        name, was = ("special", f"<s>{product.was} €</s>") if product.was else ("regular", "")
+        return (
+            f'<h1>{product.title}</h1><p class="price-box">{was}<b class="{name}-price">{product.price} €</b>'
+        )
+
+    text = learn_rules(examples(layout, (1, 3))).text
+    assert offer_on(text, page_of(layout, PRODUCTS[0])).price == PRODUCTS[0].price, text
+
+
+def test_a_typed_title_is_found_however_its_accents_and_spaces_are_written():
+    text = learn_rules([Example(Document("<h1>Čaša&nbsp;XL</h1>"), {"title": "c\u030cas\u030ca  xl"})]).text
+    assert offer_on(text, Document("<h1>Miza</h1>")).title == "Miza"
+
+
 def test_other_fields_are_learned_too():
     def page(number, stock, weight):
         html = f"""<h1>Mug {number}</h1><img src="/logo.png"><img class="photo" src="/i/{number}.jpg">
