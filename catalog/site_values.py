@@ -3,15 +3,17 @@
 import secrets
 from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from catalog.db.statements import upsert
 from catalog.db.tables.jobs import site_value
 
+_VALUE = select(site_value.c.value).where(site_value.c.name == bindparam("name"))
+
 
 def get_value(db: Connection, name: str) -> Any:
     """The JSON value, or None."""
-    return db.scalar(select(site_value.c.value).where(site_value.c.name == name))
+    return db.scalar(_VALUE, {"name": name})
 
 
 def set_value(db: Connection, name: str, value: Any) -> None:

@@ -1,15 +1,16 @@
 """Serves the application with waitress."""
 
+import gc
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from admin_gui.credentials import setup_link
 from waitress import create_server, wasyncore
 from waitress.server import TcpWSGIServer
 
+from admin_gui.credentials import setup_link
 from catalog import limits
 from catalog.db.database import Database
 from catalog.errors import NakupError
@@ -62,6 +63,7 @@ def serving(settings: Settings, database: Database, listener: socket.socket) -> 
         **(proxy if settings.trusted_proxy else {}),
     )
     assert isinstance(server, TcpWSGIServer)
+    gc.freeze()  # A full collection would otherwise walk all loaded code during some shopper's request.
     thread = threading.Thread(target=server.run, name="web", daemon=True)
     thread.start()
     _announce(database, settings.base_url or _local_address(listener))

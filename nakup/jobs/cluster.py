@@ -10,6 +10,7 @@ from catalog.jobs.liveness import leased_names
 from catalog.publish import newest_mark, offers_wait
 from crawler.plan import VisitDue
 from nakup.jobs.broker import BROKER_ERRORS, CRAWL_QUEUE, PARSE_QUEUE, celery_app, queue_lengths
+from nakup.jobs.crawling import crawl_shops
 from nakup.jobs.loops import Loop, attempt
 from nakup.jobs.pipeline import Pipeline
 from nakup.jobs.upkeep import UPKEEP_SECONDS
@@ -113,7 +114,7 @@ class Node:
         # One crawl a worker: it already visits many shops at once, and the next task is for an idle worker.
         if self._crawling.acquire(blocking=False):
             try:
-                self._pipeline.crawl(VisitDue(seconds=_CRAWL_SLICE_SECONDS), self._stop)
+                crawl_shops(self._pipeline, VisitDue(seconds=_CRAWL_SLICE_SECONDS), self._stop)
             finally:
                 self._crawling.release()
         return 0

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from catalog.errors import NakupError
 from crawler.plan import VisitDue
+from nakup.jobs.crawling import crawl_shops
 from nakup.jobs.pipeline import Pipeline
 from nakup.jobs.upkeep import UPKEEP_SECONDS
 
@@ -35,7 +36,7 @@ def reading_loops(pipeline: Pipeline) -> dict[str, Loop]:
 
 def worker_loops(pipeline: Pipeline, stop: threading.Event, only: str | None = None) -> dict[str, Loop]:
     """`only` is `crawl`, or `parse` for all that comes after crawling."""
-    crawling = {"crawl": Loop(lambda: len(pipeline.crawl(VisitDue(), stop)), 1)}
+    crawling = {"crawl": Loop(lambda: len(crawl_shops(pipeline, VisitDue(), stop)), 1)}
     the_rest = reading_loops(pipeline) | {
         "mail": Loop(pipeline.mail, 3),
         "upkeep": Loop(pipeline.upkeep, UPKEEP_SECONDS),

@@ -1,15 +1,11 @@
-"""The jobs. Each is bounded, may run twice, and takes the lease that it needs, so any runner can call it."""
+"""The jobs after crawling. Each is bounded, may run twice and takes its lease, so any runner can call it."""
 
-import asyncio
 import logging
 import random
 import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-
-from crawler.plan import Progress, Readers, ShopSummary, VisitDue, VisitNow
-from crawler.run import crawl
 
 from catalog.db.database import Database
 from catalog.jobs.stages import Stage, count_work
@@ -19,21 +15,17 @@ from catalog.matching.job import match_batch
 from catalog.publish import publish_batch
 from catalog.settings import Settings
 from nakup.jobs.upkeep import run_upkeep
-from parser.feeds.load import load_feed
-from parser.page import read_page
-from parser.platform_json import read_catalog_page
 from parser.stage.backlog import shops_with_waiting_pages, waiting_pages
 from parser.stage.job import BATCH, Parsed
 from parser.stage.pool import ParserPool
 
 log = logging.getLogger(__name__)
 
-_READERS = Readers(read_page=read_page, read_catalog_page=read_catalog_page, load_feed=load_feed)
 _SHOPS_A_ROUND = 20
 
 
 class Pipeline:
-    """The batch jobs return how many items they handled: 0 if none wait or another worker is on them."""
+    """Each job returns how many items it handled: 0 if none wait or another worker is on them."""
 
     def __init__(self, worker: Worker, settings: Settings, parsers: ParserPool) -> None:
         self.worker = worker
@@ -43,16 +35,6 @@ class Pipeline:
         self._tally = threading.Lock()
         self.pages_read = 0
         self.pages_failed = 0
-
-    def crawl(
-        self,
-        plan: VisitNow | VisitDue,
-        stop: threading.Event,
-        on_progress: Callable[[Progress], None] | None = None,
-    ) -> list[ShopSummary]:
-        return asyncio.run(
-            crawl(self.database, self.settings, self.worker, _READERS, plan, stop, on_progress)
-        )
 
     def parse(self, shop_ids: Collection[int] | None = None) -> int:
         """A batch from each of some shops, so that a large shop holds up no other."""

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
+from admin_gui.tasks import records as task_records
 from catalog.alerts import subscriptions, triggers
 from catalog.clock import utc_now
 from catalog.db.database import Database
@@ -15,6 +16,7 @@ from catalog.jobs.liveness import forget_dead_workers
 from catalog.jobs.stages import fold_old_counts
 from catalog.offers import upkeep as offers_upkeep
 from catalog.products.review import mark_outdated
+from catalog.search import upkeep as search_upkeep
 from catalog.settings import Settings
 from catalog.site_values import get_value, set_value
 from catalog.throttle import forget_past_hours
@@ -36,7 +38,9 @@ def _forget_the_past(database: Database, _settings: Settings) -> None:
 CHORES: tuple[Callable[[Database, Settings], object], ...] = (
     _forget_the_past,
     offers_upkeep.tidy,
+    search_upkeep.tidy,
     visits_upkeep.tidy,
+    task_records.tidy,
     retention.tidy,
     subscriptions.tidy,
     triggers.tidy,

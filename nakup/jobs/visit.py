@@ -8,6 +8,7 @@ from catalog.db.database import Database
 from catalog.offers.counts import ShopCounts, shop_counts
 from catalog.settings import Settings
 from crawler.plan import Progress, ShopSummary, VisitNow
+from nakup.jobs.crawling import crawl_shops
 from nakup.jobs.loops import reading_loops, running
 from nakup.jobs.pipeline import open_pipeline
 from nakup.jobs.settle import StoppedError, finish, reading_summary
@@ -25,7 +26,7 @@ def visit_now(database: Database, settings: Settings, plan: VisitNow, stop: thre
                 advance(progress.requests - shown, progress.requests + progress.waiting)
                 shown = progress.requests
 
-            summaries = pipeline.crawl(plan, stop, show)
+            summaries = crawl_shops(pipeline, plan, stop, show)
         if stop.is_set():
             _summarise(database, settings, summaries)
             raise StoppedError
