@@ -1,5 +1,6 @@
 """The signs and abbreviations that shops write for currencies, and what each can stand for."""
 
+import re
 from functools import lru_cache
 
 from babel.core import get_global
@@ -101,110 +102,21 @@ SIGNS: dict[str, tuple[str, ...]] = {
     sign: tuple(codes.split()) for codes, signs in _ROWS.items() for sign in signs.split()
 }
 
-LOCAL_SIGNS = frozenset(
-    {
-        "r",
-        "km",
-        "kn",
-        "ft",
-        "fr",
-        "den",
-        "din",
-        "br",
-        "bs",
-        "gs",
-        "sr",
-        "qr",
-        "dt",
-        "dh",
-        "kd",
-        "tk",
-        "lek",
-        "kc",
-        "rm",
-        "nis",
-    }
-)
-"""Also units or plain words (`12 km`, `6 ft`), so they are money only where that currency is expected."""
+UNIT_SIGNS = frozenset({"km", "ft"})
+"""Also units of length, so they are money only where that currency is expected."""
+
+WORDLIKE_SIGNS = frozenset(re.findall(r"\w+", "r kn fr den din br bs gs sr qr dt dh kd tk lek kc nis"))
+"""Also words or model names, so they need cents as well, unless that currency is expected."""
 
 WORDLIKE_CODES = frozenset(
-    [
-        "ALL",
-        "AMD",
-        "BAM",
-        "BOB",
-        "CUP",
-        "DOP",
-        "GEL",
-        "MAD",
-        "MOP",
-        "PEN",
-        "SOS",
-        "TOP",
-        "TRY",
-        "SDD",
-        "CVE",
-        "KGS",
-        "LTL",
-        "MRO",
-        "SIT",
-        "STD",
-        "VEB",
-        "XAG",
-        "XAU",
-        "XPT",
-        "XPD",
-        "RUR",
-        "ATS",
-        "BOP",
-        "BRE",
-        "DEM",
-        "ESP",
-        "ESA",
-        "ESB",
-        "FIM",
-        "ITL",
-        "MDC",
-        "MLF",
-        "MTL",
-        "MTP",
-        "PES",
-        "PEI",
-        "PTE",
-        "ROL",
-        "SSP",
-        "TMT",
-        "USS",
-        "USN",
-        "YUM",
-        "ARM",
-        "ARA",
-        "BAD",
-        "BAN",
-        "CHE",
-        "COU",
-        "DDM",
-        "ILP",
-        "ILR",
-        "MAF",
-        "LUL",
-        "SUR",
-        "UAK",
-        "BUK",
-        "ECS",
-        "GNS",
-        "KRH",
-        "MCF",
-        "RHD",
-        "SLE",
-        "SVC",
-        "TRL",
-        "LSL",
-        "CDF",
-        "BTN",
-    ]
+    re.findall(
+        r"\w+",
+        "ALL AMD BAM BOB CUP DOP GEL MAD MOP PEN SOS TOP TRY CVE KGS MRO SIT STD XAG XAU XPT XPD ATS BOP BRE "
+        "DEM ESP ESA FIM MDC MLF MTL MTP PES PTE ROL SSP TMT USS USN YUM ARM ARA BAD BAN CHE SUR ECS RHD SLE "
+        "SVC TRL LSL CDF BTN",
+    )
 )
-"""ISO codes that are more often a word, a brand or a model than a currency."""
+"""The same for ISO codes."""
 
 
 @lru_cache(maxsize=512)

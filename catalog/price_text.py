@@ -10,7 +10,15 @@ from typing import NamedTuple
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_decimal_symbol
 
-from catalog.currency_signs import LOCAL_SIGNS, SIGNS, WORDLIKE_CODES, currency_of, local_currency, meanings
+from catalog.currency_signs import (
+    SIGNS,
+    UNIT_SIGNS,
+    WORDLIKE_CODES,
+    WORDLIKE_SIGNS,
+    currency_of,
+    local_currency,
+    meanings,
+)
 from catalog.money import machine_amount, usual_places
 
 
@@ -97,8 +105,9 @@ def written_amounts(text: str, expected: str | None = None, lenient: bool = Fals
             continue
         before = _SIGN_BEFORE.search(text, max(taken, start - 9), start)
         after = _SIGN_AFTER.match(text, end)
-        leading = _sign_in(before, expected, lenient)
-        trailing = _sign_in(after, expected, lenient)
+        has_cents = bool(number["no_cents"]) or digits[-3:-2] in (".", ",")
+        leading = _sign_in(before, expected, lenient, has_cents)
+        trailing = _sign_in(after, expected, lenient, has_cents)
         if before and leading and not (trailing and _outranks(trailing, leading)):
             sign, start = leading, before.start()
             if (code := _CODE_AFTER.match(text, end)) and code[1] in meanings(leading):
@@ -113,7 +122,7 @@ def written_amounts(text: str, expected: str | None = None, lenient: bool = Fals
 
 def _outranks(trailing: str, leading: str) -> bool:
     """In `fr. 99 kr` the first is a word."""
-    return leading.lower() in LOCAL_SIGNS and trailing.lower() not in LOCAL_SIGNS
+    return leading.lower() in WORDLIKE_SIGNS and trailing.lower() not in WORDLIKE_SIGNS
 
 
 def _opens_next(text: str, after: re.Match[str]) -> bool:
@@ -125,7 +134,7 @@ def _opens_next(text: str, after: re.Match[str]) -> bool:
     )
 
 
-def _sign_in(found: re.Match[str] | None, expected: str | None, lenient: bool) -> str | None:
+def _sign_in(found: re.Match[str] | None, expected: str | None, lenient: bool, has_cents: bool) -> str | None:
     if found is None:
         return None
     sign = found[0].strip(" .:")
@@ -134,7 +143,9 @@ def _sign_in(found: re.Match[str] | None, expected: str | None, lenient: bool) -
         code = sign.strip("$£€¥ ")
         symbol = sign.replace(code, "").strip()
         sign = code if symbol and code.upper() in meanings(symbol) else symbol
-    doubtful = sign.lower() in LOCAL_SIGNS or sign in WORDLIKE_CODES
+    doubtful = sign.lower() in UNIT_SIGNS or (
+        not has_cents and (sign.lower() in WORDLIKE_SIGNS or sign in WORDLIKE_CODES)
+    )
     if not meanings(sign) or (doubtful and not lenient and expected not in meanings(sign)):
         return None
     return sign

@@ -1,8 +1,12 @@
 """All that one page states and shows, each part worked out when it is first needed."""
 
+import re
 from functools import cached_property
 
+from selectolax.lexbor import LexborNode
+
 from parser.facts import Facts, value_of
+from parser.heuristics.buy_buttons import BuyButton, find_buy_buttons
 from parser.heuristics.heading import find_heading, page_titles
 from parser.heuristics.labelled import labelled_values
 from parser.heuristics.page_locale import PageLocale
@@ -23,6 +27,9 @@ from site_rules.document import Document
 # Pieces of text before and after the heading. A glance settles most pages; the rest get a long look.
 _GLANCE_BEFORE, _GLANCE_AFTER = 6, 24
 _LOOK_BEFORE, _LOOK_AFTER = 400, 800
+_BUTTONS_BEFORE, _BUTTONS_AFTER = 40, 160
+_LABELS_NEAR, _LABELS_FAR = 60, 1500
+_BARCODE = re.compile(r"[0-9]{12}|97[89]-")
 _DOUBTFUL_KINDS = frozenset({"net", "unit", "old", "outdone", "hidden", "card", "member"})
 
 
@@ -42,11 +49,11 @@ class Evidence:
         )
         self.titles = [self.heading.text, *titles] if self.heading else titles
         """The heading, then what the page calls itself."""
+        self.placement = Placement(document, self.text, self.heading, self.meta.address)
         self.product = self._own_product(products) or StatedProduct({})
         """What the markup says of the page's own product; empty if it says nothing."""
         currencies = (value_of(facts, "currency") for facts in (*self.product.offers, self.meta.facts))
         self.locale.stated_currency = next(filter(None, currencies), None)
-        self._placement = Placement(document, self.text, self.heading, self.meta.address)
 
     def _own_product(self, products: list[StatedProduct]) -> StatedProduct | None:
         heading = self.heading
@@ -56,21 +63,28 @@ class Evidence:
             if heading and each.node is not None and heading.is_in(self.text.box(each.node))
         ]
         product = main_product(products, self.titles, self.meta.address, holders)
+        if product and heading and len(product.offers) > 1:
+            # A product marked round the whole page takes in the offers of its neighbours' tiles.
+            product.offers = [offer for offer in product.offers if not self._is_neighbours(offer)]
         return (
             product if product and product.prices else with_loose_offers(product, loose_offers(self.things))
         )
 
+    def _is_neighbours(self, offer: Facts) -> bool:
+        node = value_of(offer, "node")
+        return isinstance(node, LexborNode) and "neighbours" in self.placement.zones(self.text.box(node))
+
     def _look(self, start: int, stop: int) -> View:
         span = range(max(0, start), min(len(self.text.pieces), stop))
-        return look(self.document, self.text, self.heading, self._placement, self.locale, span)
+        return look(self.document, self.text, self.heading, self.placement, self.locale, span)
 
     @cached_property
-    def glance(self) -> View:
+    def _glance(self) -> View:
         place = self.heading.box.start if self.heading else 0
         return self._look(place - _GLANCE_BEFORE, place + _GLANCE_AFTER)
 
     @cached_property
-    def long_look(self) -> View:
+    def _long_look(self) -> View:
         if self.heading is None:
             return self._look(0, 3 * _LOOK_AFTER)
         first, last = min(self.heading.places), max(self.heading.places)
@@ -78,7 +92,7 @@ class Evidence:
 
     @property
     def view(self) -> View:
-        return self.glance if self.is_plain else self.long_look
+        return self._glance if self.is_plain else self._long_look
 
     @cached_property
     def is_plain(self) -> bool:
@@ -86,7 +100,7 @@ class Evidence:
         product = self.product
         if not (self.heading and product.prices and likeness(product.title, self.heading.text) >= 0.55):
             return False
-        best = best_tag(self.glance, support_for(product.offers, []))
+        best = best_tag(self._glance, support_for(product.offers, []))
         if best is None or best.tag.kinds.keys() & _DOUBTFUL_KINDS:
             return False
         return any(same_amount(best.tag.amount, price) for price in product.prices)
@@ -94,7 +108,24 @@ class Evidence:
     @cached_property
     def labelled(self) -> Facts:
         """The codes and brand that the page lists under a label."""
-        return labelled_values(self.view)
+        stated = self.product.facts.keys() | {name for offer in self.product.offers[:1] for name in offer}
+        lacks_code = "sku" not in stated or ("gtin" not in stated and self._shows_barcode())
+        return labelled_values(self.view, _LABELS_FAR if lacks_code or not self.is_plain else _LABELS_NEAR)
+
+    def _shows_barcode(self) -> bool:
+        return any(
+            12 <= len(piece) < 60 and piece[-1].isdigit() and _BARCODE.search(piece)
+            for piece in self.text.pieces
+        )
+
+    @cached_property
+    def buttons(self) -> list[BuyButton]:
+        """The product's buy buttons; once a glance has found one that sells, the others do not matter."""
+        if any(button.sells for button in self.view.buttons) or not (self.is_plain and self.heading):
+            return self.view.buttons
+        place = self.heading.box.start
+        span = range(max(0, place - _BUTTONS_BEFORE), min(len(self.text.pieces), place + _BUTTONS_AFTER))
+        return find_buy_buttons(self.text, span, self.placement)
 
     @cached_property
     def scripted(self) -> StatedProduct | None:

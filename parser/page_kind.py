@@ -7,8 +7,10 @@ import re
 
 from catalog.offer import PageKind
 from parser.evidence import Evidence
+from parser.heuristics.buy_buttons import find_buy_buttons
 from parser.heuristics.page_text import Box, marks_of
 from parser.heuristics.price_choice import LIKELY, SURE, Choice, best_tag
+from parser.heuristics.price_tags import find_price_tags
 from parser.heuristics.unlabelled_code import in_address
 from parser.heuristics.view import View
 from parser.likeness import parameters_of, path_of, share_in, word_set
@@ -68,9 +70,20 @@ def _opens_with_cards(page: Evidence) -> bool:
     """Other products' tiles follow the heading at once, and nothing speaks of a product of its own."""
     if not page.heading or page.product.facts or page.product.offers or page.meta.type in _PRODUCT_TYPES:
         return False
-    view = page.glance
-    cards = [card for card in _listed_cards(view) if card.start > page.heading.box.start]
-    return len(cards) >= 3 and not view.buttons and best_tag(view, {}) is None
+    start = page.heading.box.start
+    span = range(max(0, start - _NEAR // 8), min(len(page.text.pieces), start + _NEAR))
+    cards: set[Box] = set()
+    for tag in find_price_tags(page.text, span, page.locale):
+        card = page.placement.card_round(tag.box)
+        if card is None or card.start < start or page.placement.zones(card.parent or card):
+            break
+        cards.add(card)
+        if len(cards) == 3:
+            before = range(start, min(each.start for each in cards))
+            return not find_buy_buttons(page.text, before, page.placement) and not in_address(
+                page.meta.address
+            )
+    return False
 
 
 def _listed_cards(view: View) -> list[Box]:
@@ -105,7 +118,14 @@ def _shown_points(view: View, best: Choice | None) -> float:
     points += 1.5 + 1.5 * min(1.0, (best.score - LIKELY) / (SURE - LIKELY))
     # A price list has many prices of its own, and a table of plans has a button under each.
     rivals = {tag.amount for tag in view.own_tags if tag.score > max(2.0, best.score - 2.5)}
-    above = [[tag.amount for tag in view.own_tags if 0 <= at - tag.end < _NEAR] for at in buttons]
+    above = [
+        [
+            tag.amount
+            for tag in view.own_tags
+            if 0 <= at - tag.end < _NEAR and tag.score + 2.5 * ("outdone" in tag.kinds) > 2
+        ]
+        for at in buttons
+    ]
     if len({amounts[-1] for amounts in above if amounts}) >= 3:
         points -= 3.0
     elif len(rivals) >= 3 and len(buttons) != 1:
@@ -127,8 +147,15 @@ def _address_points(page: Evidence, view: View) -> float:
     *folders, name = path.split("/")
     steps = [whole_topics("page", step) for step in folders]
     if any("product_path" in step for step in steps):
+        if in_address(url):
+            return 4.0
         # Categories are filed under `/products/` too, but with short names in the plural.
-        is_one_thing = len(word_set(name)) >= 3 and not name.endswith("s") and not view.cards
+        is_one_thing = (
+            len(word_set(name)) >= 3
+            and not name.endswith("s")
+            and not view.cards
+            and page.meta.type != "article"
+        )
         return 3.5 if is_one_thing and any(share_in(name, title) >= 0.7 for title in page.titles) else 2.0
     if any(step & {"listing_path", "article_path"} for step in steps):
         return -1.5

@@ -70,7 +70,15 @@ def _confirmed(offer: Facts, shown: Facts, tag: PriceTag, siblings: int) -> Fact
 
 def _overrules(tag: PriceTag, stated: Decimal, view: View) -> bool:
     """The page is believed when it is clear, or when it shows the stated amount as an old or net price."""
-    if tag.sign is None or tag.kinds.keys() & {"hidden", "net", "unit", "member", "used", "otherwise_named"}:
+    if tag.sign is None or tag.kinds.keys() & {
+        "hidden",
+        "net",
+        "unit",
+        "member",
+        "used",
+        "option",
+        "otherwise_named",
+    }:
         return False
     is_exposed = any(
         same_amount(other.amount, stated) and abs(other.start - tag.start) < 12 and other.score < tag.score

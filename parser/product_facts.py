@@ -1,9 +1,9 @@
 """Which source is believed for a product's title, code, picture and other details."""
 
 from parser.evidence import Evidence
-from parser.facts import Fact, Facts, fact, only, without
+from parser.facts import Fact, Facts, fact, only, value_of, without
 from parser.heuristics import details, unlabelled_code
-from parser.heuristics.heading import is_shop_name, without_shop_name, without_slogan
+from parser.heuristics.heading import Heading, is_shop_name, without_shop_name, without_slogan
 from parser.likeness import likeness, share_in
 from parser.structured.schema_products import breadcrumb_names
 
@@ -17,8 +17,7 @@ def product_title(page: Evidence, bundled: Facts) -> Fact | None:
         if heading and heading.text == stated.value:
             return stated
         name = without_shop_name(stated.value, page.meta)
-        is_rival = heading and heading.box.tag == "h1" and 0.25 <= likeness(name, heading.text) < 0.7
-        if not (heading and is_rival) or share_in(heading.text, name) == 1:
+        if heading is None or not _outranks(heading, name, page.titles[1:]):
             return Fact(without_slogan(name), stated.receipt)
     if "title" in bundled:
         return bundled["title"]
@@ -32,13 +31,27 @@ def product_title(page: Evidence, bundled: Facts) -> Fact | None:
     return fact(titles[0].partition(" | ")[0], "page", "title", titles[0], 0.5) if titles else None
 
 
+def _outranks(heading: Heading, name: str, page_titles: list[str]) -> bool:
+    """A name that adds to the heading, such as a colour or a model, is the better title, unless it is only
+    the window's title, padded for search engines."""
+    alike = likeness(name, heading.text)
+    if heading.box.tag != "h1" or not (heading.agrees or alike >= 0.25):
+        return False
+    if share_in(heading.text, name) < 1:
+        return alike < 0.7
+    is_padded = len(heading.text.split()) > 1 and share_in(name, heading.text) < 0.45
+    return is_padded and any(likeness(name, title) >= 0.9 for title in page_titles)
+
+
 def product_code(page: Evidence, offer: Facts, fallback: Facts) -> Fact | None:
     """The SKU. Markup often holds a row id instead, so a code that the page shows goes before an unseen one."""
     own, general = offer.get("sku"), page.product.facts.get("sku")
     stated = [code for code in ((own, general) if "variant_id" in offer else (general, own)) if code]
-    if seen := next((code for code in stated if page.text.mentions(code.value)), None):
-        return seen
     address = page.meta.address
+    addressed = unlabelled_code.in_address(address)
+    shown = (code for code in (*stated, addressed) if code and page.text.mentions(code.value))
+    if (seen := next(shown, None)) and (seen in stated or value_of(page.labelled, "sku") != seen.value):
+        return seen
     return (
         page.labelled.get("sku")
         or next((code for code in stated if code.value.lower() in (address or "").lower()), None)
@@ -47,7 +60,7 @@ def product_code(page: Evidence, offer: Facts, fallback: Facts) -> Fact | None:
         or fallback.get("sku")
         or page.meta.facts.get("sku")
         or page.product.facts.get("product_id")
-        or unlabelled_code.in_address(address)
+        or addressed
         or unlabelled_code.in_attributes(page.document, page.view)
         or page.meta.facts.get("product_id")
     )
@@ -56,12 +69,11 @@ def product_code(page: Evidence, offer: Facts, fallback: Facts) -> Fact | None:
 def product_facts(page: Evidence, title: str, fallback: Facts) -> Facts:
     """What holds for every variant, but for the title and SKU."""
     stated = without(page.product.facts, "url", "title", "sku", "availability")
-    is_complete = page.is_plain and "brand" in stated
     facts: Facts = {}
     for source in (
         only(fallback, *_DESCRIBING, "category", "description"),
         only(page.meta.facts, *_DESCRIBING),
-        {} if is_complete and _has_barcode(page) else without(page.labelled, "sku"),
+        without(page.labelled, "sku"),
         stated,
     ):
         is_stand_in = "image_url" in source and details.is_decoration(source["image_url"].value)
@@ -76,10 +88,6 @@ def product_facts(page: Evidence, title: str, fallback: Facts) -> Facts:
         or page.meta.facts.get("description"),
     }
     return facts | {name: each for name, each in found.items() if each}
-
-
-def _has_barcode(page: Evidence) -> bool:
-    return any("gtin" in facts for facts in (page.product.facts, *page.product.offers))
 
 
 def _stated_category(page: Evidence, title: str) -> Fact | None:

@@ -59,14 +59,9 @@ def _with_codes(offers: list[Facts], page: Evidence, fallback: Facts) -> list[Fa
 def _with_stock(offer: Facts, page: Evidence, fallback: Facts) -> Facts:
     """A buy button that refuses overrules the markup; other wording only fills a gap."""
     state = offer.get("availability") or page.product.facts.get("availability")
-    if (state is None or state.value.can_be_bought) and not any(button.sells for button in page.view.buttons):
-        state = stock.refusal(page.long_look) or state
-    state = (
-        state
-        or page.meta.facts.get("availability")
-        or fallback.get("availability")
-        or stock.shown_stock(page.view)
-    )
+    state = state or page.meta.facts.get("availability") or fallback.get("availability")
+    if state is None or state.value.can_be_bought:
+        state = stock.refusal(page.view, page.buttons) or state or stock.shown_stock(page.view, page.buttons)
     return offer | {"availability": state} if state else offer
 
 

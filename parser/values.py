@@ -13,6 +13,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a
 _CODE_BLOCK = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|$)|<!--.*?(?:-->|$)", re.IGNORECASE | re.DOTALL)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|sup|sub|small|font)(?:\s[^<>]*)?>", re.IGNORECASE)
 _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s[^<>]*)?/?>")
+_CODE_AND_PROSE = re.compile(r"((?=\S*\d)\S{8,}) [A-Z]?[a-zà-ž]{5}")
 _JOINERS = re.compile(r"[\s_-]+")
 _NONE_LEFT = re.compile(r"(?<![\d.,])0 (?:in stock|available|left)|(?:in stock|available):? 0(?![\d.,])")
 
@@ -63,6 +64,13 @@ def clean_code(text: str | None) -> str | None:
     """A code or a short name, unless it is what a template writes where it has none."""
     code = clean_text(text, limits.NAME_LENGTH)
     return None if code is None or code.lower() in _PLACEHOLDERS or "{{" in code else code
+
+
+def clean_sku(text: str | None) -> str | None:
+    """As `clean_code`, without the category name that some templates put after the code."""
+    code = clean_code(text)
+    prose = _CODE_AND_PROSE.match(code or "")
+    return prose[1] if prose else code
 
 
 def _wording(text: str) -> str:

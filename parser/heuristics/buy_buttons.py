@@ -12,6 +12,7 @@ from parser.words import name_topics, opening_topics, topics, whole_topics
 _CONTROL_TAGS = frozenset({"button", "a"})
 _LABEL_ATTRIBUTES = ("value", "aria-label", "alt", "title")
 _LONGEST_LABEL = 60
+_LONGEST_LINK = 30
 _MOST_CONTROLS = 200
 
 
@@ -46,7 +47,7 @@ def _controls(text: PageText, span: range) -> Iterator[tuple[Box, str]]:
     """Links and blocks that read like a buy button, then real buttons that are labelled or named as one."""
     for position in span:
         piece = text.pieces[position]
-        if len(piece) <= _LONGEST_LABEL and _says_buy(piece):
+        if len(piece) <= _LONGEST_LINK and _says_buy(piece):
             near = text.box_at(position).outwards(3)
             box = next((box for box in near if box.tag in _CONTROL_TAGS or "button" in box.marks), None)
             if box and box.tag != "button" and box.size <= 3:

@@ -47,6 +47,10 @@ def page_titles(meta: MetaTags) -> list[str]:
 
 def without_shop_name(title: str, meta: MetaTags) -> str:
     parts = _SEPARATOR.split(title)
+    # What follows the shop's name is its slogan.
+    named = [at for at in range(2, len(parts), 2) if is_shop_name(parts[at], meta, exactly=True)]
+    if named and len(" ".join(parts[: named[0]]).split()) > 2:
+        del parts[named[0] - 1 :]
     while len(parts) > 1 and is_shop_name(parts[-1], meta):
         del parts[-2:]
     while len(parts) > 1 and is_shop_name(parts[0], meta, exactly=True):

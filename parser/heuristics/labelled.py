@@ -1,6 +1,7 @@
 """The codes, brand and condition that the page lists under a label: `SKU: A-17`, `EAN | 4006381333931`."""
 
 import re
+from functools import lru_cache
 
 from catalog.gtin import valid_gtin
 from catalog.offer import Condition
@@ -16,16 +17,15 @@ _CODE = re.compile(r"[^\W_](?:[\w./+-]|(?<=\d) (?=\d{2,}\b)|(?<=^[A-Z]{2}) (?=\d
 _FILLER = frozenset({":", "#", "-", "|", "：", ": #", ".", "\u200e", "\u200f"})
 _MARKED_FIELDS = ("sku", "brand")
 _LONGEST_PIECE = 120
-_REACH = 1500
 
 
-def labelled_values(view: View) -> Facts:
-    """Of each field, the value nearest the heading."""
+def labelled_values(view: View, reach: int) -> Facts:
+    """Of each field, the value nearest the heading, within `reach` pieces after it."""
     facts: Facts = {}
     pieces = view.text.pieces
     place = view.heading.box.start if view.heading else 0
-    reach = range(max(0, place - _REACH // 4), min(len(pieces), place + _REACH))
-    positions = [at for at in reach if len(pieces[at]) <= _LONGEST_PIECE and topics("labels", pieces[at])]
+    span = range(max(0, place - reach // 4), min(len(pieces), place + reach))
+    positions = [at for at in span if len(pieces[at]) <= _LONGEST_PIECE and _may_label(pieces[at])]
     for position in sorted(positions, key=view.distance):
         piece = pieces[position]
         for found in _LABEL_AND_REST.finditer(piece):
@@ -40,6 +40,12 @@ def labelled_values(view: View) -> Facts:
     return _marked_values(view, [field for field in _MARKED_FIELDS if field not in facts]) | facts
 
 
+@lru_cache(maxsize=8192)
+def _may_label(piece: str) -> bool:
+    return bool(topics("labels", piece) - {"number"}) or piece.startswith("ID")
+
+
+@lru_cache(maxsize=2048)
 def _field_named(label: str) -> str | None:
     words = words_of(label)
     plain = " ".join(word for word in words if "number" not in whole_topics("labels", word))
@@ -94,7 +100,7 @@ def _is_of_product(view: View, position: int, field: str) -> bool:
 def _marked_values(view: View, fields: list[str]) -> Facts:
     """Values close to the heading whose element is named for them, such as `<span class="sku">`."""
     facts: Facts = {}
-    for position in view.nearest_first(10) if fields and view.heading else ():
+    for position in view.nearest_first(8) if fields and view.heading else ():
         piece = view.text.pieces[position]
         for box in view.text.box_at(position).outwards(2):
             for field in fields:

@@ -54,7 +54,7 @@ class PageLocale:
         language, country = self._declared[0], self._country
         return self.given_locale or (f"{language or 'und'}_{country.upper()}" if country else language)
 
-    @property
+    @cached_property
     def expected_currency(self) -> str | None:
         return self.given_currency or self.stated_currency or local_currency(self.name)
 

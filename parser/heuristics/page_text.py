@@ -6,6 +6,7 @@ at only when a reader asks for them, since most of a page's elements never matte
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
@@ -118,8 +119,9 @@ class PageText:
                     self.controls.append((count, node))
             elif unread:
                 unread = False
-            elif text := " ".join((node.text_content or "").split()):
-                pieces.append(text)
+            elif text := (node.text_content or "").strip():
+                is_even = text.isprintable() and "  " not in text
+                pieces.append(text if is_even else " ".join(text.split()))
                 nodes.append(node)
                 count += 1
                 if count == _MOST_PIECES:
@@ -156,9 +158,13 @@ class PageText:
         """The smallest element that holds both pieces."""
         return next((box for box in self.box_at(one).outwards() if box.holds(other)), self._root)
 
+    @cached_property
+    def whole(self) -> str:
+        return " ".join(self.pieces)
+
     def mentions(self, code: str) -> bool:
         """Whether the code stands in the text, and not as a part of a longer one."""
-        text = " ".join(self.pieces)
+        text = self.whole
         at = text.find(code)
         return at >= 0 and not (text[at - 1 : at] + text[at + len(code) : at + len(code) + 1]).strip(
             " :#.,()|;"

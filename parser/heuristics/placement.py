@@ -25,6 +25,9 @@ class Placement:
         self._text = text
         self._heading = heading
         self._url = url
+        self._name = (
+            (url or "").partition("?")[0].rstrip("/").rpartition("/")[2] if url and "%" not in url else ""
+        )
         self._zones: dict[Box, frozenset[str]] = {}
         self._cards: dict[Box, bool] = {}
         self._linked: dict[int, tuple[set[str], set[str]]] = {}
@@ -120,6 +123,8 @@ class Placement:
     def _leads_away(self, href: str | None) -> bool:
         if not href or href.startswith(("#", "?", "javascript:", "mailto:", "tel:")):
             return False
+        if href.startswith("/") and self._name not in href:
+            return True
         return not same_page(self._document.absolute(href), self._url)
 
 

@@ -32,7 +32,8 @@ _NAMED_AFTER = {
     "from_after": "from",
 }
 _TIMES = re.compile(r"\b\d{1,2} ?[x×](?: de| of)?$|^[x×] ?\d", re.IGNORECASE)
-_QUANTITY = re.compile(r"\d ?(?:\+|[-–] ?\d+|or more|pcs|st(?:ü?c?k)|kos)\W*$", re.IGNORECASE)
+_QUANTITY = re.compile(r"(\d+) ?(?:\+|[-–] ?\d+|or more|pcs|st(?:ü?c?k)|kos)\W*$", re.IGNORECASE)
+_TAXES = frozenset({"net", "gross"})
 _STRONG_TAGS = frozenset({"strong", "b", "ins", "h1", "h2", "h3", "big", "em"})
 _LABEL_PIECES = 6
 _LABEL_LENGTH = 60
@@ -46,7 +47,7 @@ def label_price_tags(tags: list[PriceTag], text: PageText) -> None:
         floor, ceiling = previous.end if previous else 0, following.start if following else len(text.pieces)
         own = _read_style(tag, floor, ceiling)
         _read_before(tag, text, own, floor)
-        _read_after(tag, text, own, ceiling, following)
+        _read_after(tag, text, own, ceiling)
 
 
 def _read_style(tag: PriceTag, floor: int, ceiling: int) -> Box:
@@ -55,6 +56,13 @@ def _read_style(tag: PriceTag, floor: int, ceiling: int) -> Box:
     for level, box in enumerate(tag.box.outwards(6)):
         if box.size <= 12:
             tag.note(box.marks & {"price"}, 1.0 if level < 3 else 0.6)
+        if (
+            box.size <= 12
+            and (box.tag in ("button", "label") or "option" in box.marks)
+            and "buy" not in box.marks
+        ):
+            tag.option = box
+            tag.note({"option", "chosen"} if _is_chosen(box) else {"option"}, 1.0)
         if "struck" in box.marks:
             tag.note({"struck"}, 1.0)
         if floor <= box.start and box.end <= ceiling and box.size <= _LABEL_PIECES + tag.end - tag.start:
@@ -67,77 +75,108 @@ def _read_style(tag: PriceTag, floor: int, ceiling: int) -> Box:
     return own
 
 
-def _read_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> None:
-    label, sureness = tag.before, 1.0
-    if len(label.split()) + len(tag.after.split()) > 7:
-        tag.note({"sentence"}, 1.0)
-    if label in ("-", "−", "+"):
-        tag.note({"saving" if label != "+" else "fee"}, 0.7)
-    position = tag.start - 1
-    while not any(map(str.isalnum, label)) and position >= max(floor, tag.start - 2):
-        label, sureness = text.pieces[position], 0.9 if own.holds(position) else 0.7
-        if not _is_label(label, text, position, tag, own):
-            return
-        position -= 1
-    named = topics("prices", " ".join(label.split()[-8:]))
-    if {"shipping", "free"} <= named and sureness < 1 and not named & {"threshold", "from"}:
-        return
-    if "%" in label and sureness < 1:
-        named -= {"saving", "threshold"}
-    if {"saving", "price"} <= named or "current" in whole_topics("prices", label.rpartition(" ")[2]):
-        named -= {"saving"}
-    if "from" in named and not any(
-        "from" in whole_topics("prices", " ".join(label.split()[-n:])) for n in (1, 2, 3)
-    ):
-        named -= {"from"}
-    tag.note(named & _NAMED_BEFORE, sureness)
-    if named <= {"from"} and any(map(str.isalpha, tag.before)) and not whole_topics("prices", label):
-        tag.note({"otherwise_named"}, 1.0)
-    if _TIMES.search(label):
-        tag.note({"instalment"}, sureness)
-    if _QUANTITY.search(label) and not re.search(r"(?<!\d)1 ?(?:\+|[-–]|pc|st|kos)", label, re.IGNORECASE):
-        tag.note({"bulk"}, 0.7 * sureness)
-
-
-def _is_label(piece: str, text: PageText, position: int, tag: PriceTag, own: Box) -> bool:
-    """Whether a piece before the price belongs to it, and is not a heading, link or badge that ends there."""
-    if len(piece) > _LABEL_LENGTH:
-        return False
-    box = text.box_at(position)
-    if any(each.tag in ("h1", "a", "button") and not each.holds(tag.start) for each in box.outwards(3)):
-        return False
-    if "hidden" in box.marks and not box.holds(tag.start):
-        return False
-    return (
-        own.holds(position)
-        or piece.endswith(":")
-        or box.holds(tag.start)
-        or (len(piece) < 25 and box.tag in ("th", "td", "dt", "span", "label", "b", "strong", "font"))
+def _is_chosen(option: Box) -> bool:
+    return any(
+        "chosen" in box.marks
+        or box.node.css_first("input[checked], [aria-checked=true], [aria-pressed=true]")
+        for box in option.outwards(3)
+        if box.size == option.size
     )
 
 
-def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int, following: PriceTag | None) -> None:
-    end = min(ceiling, own.end if own.end > tag.end else tag.end + 1, tag.end + 3)
-    outside = end > tag.end and not own.holds(tag.end)
-    if outside and not text.shared_box(tag.start, tag.end).size <= 10:
+def _read_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> None:
+    if len(tag.before.split()) + len(tag.after.split()) > 7 and not any(
+        box.tag == "h1" for box in tag.box.outwards(2)
+    ):
+        tag.note({"sentence"}, 1.0)
+    if tag.before in ("-", "−", "+"):
+        tag.note({"fee" if tag.before == "+" else "saving"}, 0.7)
+    label, sureness = _label_before(tag, text, own, floor)
+    if not label:
+        return
+    named = _named_by(label, is_attached=sureness == 1)
+    tag.note(named & _NAMED_BEFORE, sureness)
+    if named <= {"from"} and sureness == 1 and not whole_topics("prices", label):
+        tag.note({"otherwise_named"}, 1.0)
+    if _TIMES.search(label):
+        tag.note({"instalment"}, max(0.7, sureness))
+    if (quantity := _QUANTITY.search(label)) and quantity[1] != "1":
+        tag.note({"bulk"}, 0.7)
+
+
+def _label_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> tuple[str, float]:
+    """The words that lead up to the price, and how surely they are its label and not a badge or notice."""
+    if any(map(str.isalnum, tag.before)):
+        return tag.before, 1.0
+    for position in range(tag.start - 1, max(floor, tag.start - 2) - 1, -1):
+        piece = text.pieces[position]
+        if not any(map(str.isalnum, piece)):
+            continue
+        box = text.box_at(position)
+        apart = [each for each in box.outwards(4) if not each.holds(tag.start)]
+        if len(piece) > _LABEL_LENGTH or any(
+            each.tag in ("h1", "a", "button") or "hidden" in each.marks for each in apart
+        ):
+            break
+        is_worded_so = (
+            piece.endswith(":") or bool(whole_topics("prices", piece)) or "price" in topics("prices", piece)
+        )
+        if (
+            floor
+            and not own.holds(position)
+            and text.shared_box(floor - 1, position).size < text.shared_box(position, tag.start).size
+        ):
+            break  # it closes the price before
+        if own.holds(position):
+            return piece, 0.9 if is_worded_so or not apart else 0.5
+        if not apart or (is_worded_so and len(apart) < 3):
+            return piece, 0.7
+        return (piece, 0.3) if box.tag in ("th", "td", "dt", "label") else ("", 0.0)
+    return "", 0.0
+
+
+def _named_by(label: str, is_attached: bool) -> frozenset[str]:
+    words = label.split()
+    named = topics("prices", " ".join(words[-8:]))
+    endings = {topic for count in (1, 2, 3) for topic in whole_topics("prices", " ".join(words[-count:]))}
+    if not is_attached and {"shipping", "free"} <= named and not named & {"threshold", "from"}:
+        return frozenset()
+    if not is_attached and "%" in label:
+        named -= {"saving", "threshold"}
+    # `Discount price` and `Save 20%, now` both lead up to the price itself.
+    if "price" in named or "current" in endings:
+        named -= {"saving"}
+    return named if "from" in endings else named - {"from"}
+
+
+def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int) -> None:
+    is_inside = own.end > tag.end
+    end = min(ceiling, own.end if is_inside else tag.end + 1, tag.end + 3)
+    if not is_inside and end > tag.end and text.shared_box(tag.start, tag.end).size > 10:
         end = tag.end
     label = f"{tag.after} {text.text(tag.end, end)}".strip()[:_LABEL_LENGTH]
     words = words_of(label)
     if not words:
         return
     opening = opening_topics("prices", label)
-    tag.note({kind for topic, kind in _NAMED_AFTER.items() if topic in opening}, 1.0 if tag.after else 0.8)
-    if _TIMES.match(label) and not outside:
-        tag.note({"instalment"}, 0.6)
     if "per" in opening and any("measure" in whole_topics("prices", word) for word in words[1:3]):
         tag.note({"unit"}, 1.0)
-    leads_on = following is not None and following.start <= end and (label.endswith(":") or outside)
-    if not label.endswith(":") and (taxes := topics("prices", " ".join(words[:5])) & {"net", "gross"}):
-        # A word on tax between two prices belongs to the first, unless that one has its own before it.
-        if not (leads_on and tag.kinds.keys() & {"net", "gross"}) and taxes != {"net", "gross"}:
-            tag.kinds.pop("gross" if "net" in taxes else "net", None)
-            tag.note(taxes, 1.0)
-    if not outside and not leads_on and len(words) <= 3:
-        tag.note(opening & {"member", "used"}, 0.8)
-        if "free" not in topics("prices", label) and tag.after:
-            tag.note(opening & {"shipping", "fee"}, 0.8)
+    _read_tax_after(tag, label, leads_on=end == ceiling < len(text.pieces) and not is_inside)
+    if tag.after:
+        tag.note({kind for topic, kind in _NAMED_AFTER.items() if topic in opening}, 1.0)
+        tag.note(whole_topics("prices", tag.after) & {"member", "used", "shipping", "fee"}, 0.8)
+    else:
+        # In an element of its own, `Order now` or `Credit plans` is no label, though it starts like one.
+        whole = whole_topics("prices", text.pieces[tag.end]) | (opening & {"instalment_after"})
+        named = {kind for topic, kind in _NAMED_AFTER.items() if topic in whole}
+        tag.note(named if is_inside else named - {"saving", "threshold"}, 0.8)
+    if _TIMES.match(tag.after):
+        tag.note({"instalment"}, 0.6)
+
+
+def _read_tax_after(tag: PriceTag, label: str, leads_on: bool) -> None:
+    """A word on tax between two prices belongs to the first, unless that one has its own before it."""
+    taxes = topics("prices", " ".join(label.split()[:5])) & _TAXES
+    if len(taxes) == 1 and not label.endswith(":") and not (leads_on and tag.kinds.keys() & _TAXES):
+        tag.kinds = {kind: sureness for kind, sureness in tag.kinds.items() if kind not in _TAXES}
+        tag.note(taxes, 1.0)

@@ -9,7 +9,7 @@ _RANGE_JOINTS = frozenset({"-", "–", "—", "~", "to", "bis", "à", "a", "do"}
 _TAX_RATES = tuple(map(Decimal, (*range(5, 28), "5.5", "7.7", "8.1", "9.5", "25.5")))
 _ROUNDING = Decimal("0.011")
 _MOST_TAX = Decimal("1.28")
-_PLAIN_KINDS = frozenset({"price", "current", "emphasised", "gross", "from", "regular"})
+_PLAIN_KINDS = frozenset({"price", "current", "emphasised", "gross", "from", "regular", "option", "chosen"})
 _PIECES_APART = 6
 _PIECES_TOGETHER = 20
 
@@ -57,7 +57,11 @@ def _compare(low: PriceTag, high: PriceTag) -> None:
 
 def _may_be_reduction(low: PriceTag, high: PriceTag) -> bool:
     """Of two prices that nothing else tells apart, the lower is the one to pay."""
-    if not low.kinds.keys() <= _PLAIN_KINDS or low.amount * 6 < high.amount:
+    if (
+        not low.kinds.keys() <= _PLAIN_KINDS
+        or ("option" in low.kinds and low.option is not high.option)
+        or low.amount * 6 < high.amount
+    ):
         return False
     if "regular" in high.kinds and "regular" not in low.kinds:
         return True

@@ -1,7 +1,7 @@
 """Finding every price in a stretch of the page, however many elements it is spread over."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -17,7 +17,6 @@ _CENTS = re.compile(r"([.,] ?)?(\d\d|[-–—]{1,2}) ?(\D{1,5})?")
 _EURO_CENTS = re.compile(r"€ ?\d\d")
 _LOOKS_LIKE_MONEY = re.compile(r"\d[.,]\d\d$")
 _LONGEST_PIECE = 200
-_MOST_TAGS = 400
 
 
 @dataclass(slots=True, eq=False)
@@ -36,6 +35,8 @@ class PriceTag:
     """The words round it in its own pieces, up to the next price."""
     kinds: dict[str, float] = field(default_factory=dict)
     """What its labels, style and place say that it is, and how surely, from 0 to 1."""
+    option: Box | None = None
+    """The swatch or radio button that it is the price of."""
     score: float = 0.0
     """The evidence on the visible page that it is the selling price."""
 
@@ -44,8 +45,7 @@ class PriceTag:
             self.kinds[kind] = max(sureness, self.kinds.get(kind, 0.0))
 
 
-def find_price_tags(text: PageText, span: range, locale: PageLocale) -> list[PriceTag]:
-    tags: list[PriceTag] = []
+def find_price_tags(text: PageText, span: range, locale: PageLocale) -> Iterator[PriceTag]:
     taken = span.start
     for position in span:
         piece = text.pieces[position]
@@ -58,31 +58,17 @@ def find_price_tags(text: PageText, span: range, locale: PageLocale) -> list[Pri
             for each in written_amounts(line, locale.expected_currency)
             if _is_price(each, line, text, position)
         ]
-        box = text.shared_box(start, end - 1) if amounts else None
+        edges = [0, *(edge for each in amounts for edge in (each.start, each.end)), len(line)]
         for place, written in enumerate(amounts):
             # Only the operator's locale makes decimals of `1.299`: a page's own `lang` is too often wrong.
-            amount = amount_of(written.digits, locale.given_locale, _currency(written, locale))
-            if amount and box:
-                before = line[amounts[place - 1].end if place else 0 : written.start].strip()
-                after = line[
-                    written.end : amounts[place + 1].start if place + 1 < len(amounts) else None
-                ].strip()
-                tags.append(
-                    PriceTag(
-                        amount,
-                        written.sign,
-                        line[written.start : written.end],
-                        start,
-                        end,
-                        box,
-                        before,
-                        after,
-                    )
+            if amount := amount_of(written.digits, locale.given_locale, _currency(written, locale)):
+                before, shown, after = (
+                    line[edges[at] : edges[at + 1]].strip() for at in range(2 * place, 2 * place + 3)
+                )
+                yield PriceTag(
+                    amount, written.sign, shown, start, end, text.shared_box(start, end - 1), before, after
                 )
                 taken = end
-        if len(tags) >= _MOST_TAGS:
-            break
-    return tags
 
 
 def _currency(written: WrittenAmount, locale: PageLocale) -> str | None:

@@ -2,6 +2,7 @@
 
 from catalog.offer import Availability
 from parser.facts import Fact, fact
+from parser.heuristics.buy_buttons import BuyButton
 from parser.heuristics.view import View
 from parser.values import availability_from
 from parser.words import opening_topics, topics, whole_topics
@@ -11,20 +12,22 @@ _LONGEST_NOTICE = 70
 _CHOICE_TAGS = frozenset({"label", "button", "a", "select"})
 
 
-def refusal(view: View) -> Fact | None:
-    """A buy button that says the product cannot be bought, where no other one sells it."""
-    if any(button.sells for button in view.buttons):
+def refusal(view: View, buttons: list[BuyButton]) -> Fact | None:
+    """Where no button sells the product: one that says so, or a notice beside a disabled one."""
+    near = [button for button in buttons if view.distance(button.box.start) < 2 * _REACH]
+    if not near or any(button.sells for button in buttons):
         return None
-    for button in view.buttons:
-        if not button.says.can_be_bought and view.distance(button.box.start) < 2 * _REACH:
+    for button in near:
+        if not button.says.can_be_bought:
             return fact(button.says, "page", button.box.path, button.label, 0.85)
-    return None
+    notice = shown_stock(view, buttons)
+    return notice if notice and not notice.value.can_be_bought else None
 
 
-def shown_stock(view: View) -> Fact | None:
+def shown_stock(view: View, buttons: list[BuyButton]) -> Fact | None:
     """The notice nearest the heading. Beside a working buy button, `sold out` needs a label or a class."""
-    sells = any(button.sells for button in view.buttons)
-    for button in view.buttons:
+    sells = any(button.sells for button in buttons)
+    for button in buttons:
         if button.sells and button.says in (Availability.PREORDER, Availability.BACKORDER):
             return fact(button.says, "page", button.box.path, button.label, 0.8)
     pieces = view.text.pieces

@@ -35,7 +35,7 @@ _REACH = 40
 def shown_in_address(view: View, url: str | None) -> Fact | None:
     """A code near the heading that the page's address holds too."""
     address = _PUNCTUATION.sub("", path_of(url).rpartition("/")[2]).upper()
-    if view.heading is None or not address:
+    if view.heading is None or sum(map(str.isdigit, address)) < 4:
         return None
     for position in view.nearest_first(_REACH):
         piece = view.text.pieces[position]

@@ -1,6 +1,7 @@
 """One look at the page: the prices and buttons in a stretch round its heading, weighed."""
 
 from dataclasses import dataclass
+from itertools import islice
 from math import exp
 
 from parser.heuristics.buy_buttons import BuyButton, find_buy_buttons
@@ -19,9 +20,10 @@ _WEIGHTS = {
     "price": 1.5, "current": 1.0, "emphasised": 0.4, "gross": 0.7, "from": -0.3,
     "struck": -8.0, "old": -7.0, "regular": -0.4, "outdone": -3.5, "range_end": -4.0,
     "saving": -7.0, "shipping": -7.0, "threshold": -6.0, "instalment": -8.0, "fee": -5.0,
-    "member": -3.5, "used": -2.5, "bulk": -3.0, "unit": -1.0, "net": -1.3, "sentence": -2.5, "otherwise_named": -1.0,
-    "hidden": -2.5, "surroundings": -5.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
+    "member": -3.5, "used": -2.5, "bulk": -3.0, "option": -1.8, "chosen": 1.6, "unit": -1.0, "net": -1.3, "sentence": -2.5, "otherwise_named": -1.0,
+    "hidden": -2.5, "surroundings": -6.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
 }  # fmt: skip
+_MOST_TAGS = 400
 _ELSEWHERE = frozenset({"surroundings", "neighbours", "reviews", "card"})
 
 
@@ -67,8 +69,8 @@ def look(
     locale: PageLocale,
     span: range,
 ) -> View:
-    tags = find_price_tags(text, span, locale)
-    struck = struck_elements(document) if len(tags) > 1 else set()
+    tags = list(islice(find_price_tags(text, span, locale), _MOST_TAGS))
+
     cards: dict[Box, None] = {}
     for tag in tags:
         tag.kinds |= dict.fromkeys(placement.zones(tag.box), 1.0)
@@ -76,9 +78,11 @@ def look(
             tag.kinds["card"], tag.score = 1.0, _WEIGHTS["card"]
             if "surroundings" not in tag.kinds:
                 cards[card] = None
-        elif struck and any(box.node.mem_id in struck for box in tag.box.outwards(3)):
-            tag.kinds["struck"] = 1.0
     own = [tag for tag in tags if "card" not in tag.kinds]
+    struck = struck_elements(document) if len(own) > 1 else set()
+    for tag in own if struck else ():
+        if any(box.node.mem_id in struck for box in tag.box.outwards(3)):
+            tag.kinds["struck"] = 1.0
     label_price_tags(own, text)
     compare_price_tags(own, text)
     buttons = find_buy_buttons(text, span, placement)

@@ -8,7 +8,7 @@ from catalog.gtin import valid_gtin
 from catalog.offer import Availability
 from parser.facts import Fact, Facts, fact
 from parser.structured.schema_prices import stated_amount, stated_currency
-from parser.values import availability_from, clean_code, clean_text, condition_from, plain_text
+from parser.values import availability_from, clean_code, clean_sku, clean_text, condition_from, plain_text
 from site_rules.document import Document
 
 _CONFIDENCE = 0.75
@@ -21,7 +21,7 @@ _FIELDS: dict[str, tuple[tuple[str, ...], Callable[[str], object]]] = {
     "availability": (("product:availability", "og:availability"), availability_from),
     "condition": (("product:condition", "og:condition"), condition_from),
     "brand": (("product:brand", "og:brand"), clean_code),
-    "sku": (("product:sku", "product:retailer_part_no"), clean_code),
+    "sku": (("product:sku", "product:retailer_part_no"), clean_sku),
     "product_id": (("product:retailer_item_id",), clean_code),
     "mpn": (("product:mfr_part_no",), clean_code),
     "gtin": (("product:ean", "product:upc", "product:gtin", "product:isbn", "og:upc", "og:ean", "book:isbn"), valid_gtin),

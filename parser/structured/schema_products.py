@@ -10,7 +10,7 @@ from parser.facts import Fact, Facts, only, value_of, without
 from parser.structured.product import StatedProduct
 from parser.structured.schema_prices import is_for_bulk, price_facts, stated
 from parser.structured.things import Thing
-from parser.values import availability_from, clean_code, clean_text, condition_from, plain_text
+from parser.values import availability_from, clean_code, clean_sku, clean_text, condition_from, plain_text
 
 _PRODUCT_TYPES = frozenset(
     {
@@ -41,6 +41,11 @@ def _code(text: str) -> str | None:
     return clean_code(_CODE_PREFIX.sub("", text.strip()))
 
 
+def _brand(text: str) -> str | None:
+    """Microdata often wraps the label too, as in `Brand: Norvik`."""
+    return _name(text.rpartition(": ")[2])
+
+
 def _name(text: str) -> str | None:
     return None if text.startswith(("http://", "https://")) else clean_code(text)
 
@@ -55,14 +60,14 @@ _FIELDS: dict[str, tuple[tuple[str, ...], Callable[[str], object]]] = {
     "title": (("name",), lambda text: plain_text(text, limits.TITLE_LENGTH)),
     "url": (("url",), str.strip),
     "image_url": (("image",), str.strip),
-    "sku": (("sku",), _code),
-    "product_id": (("productid", "productgroupid"), _code),
+    "sku": (("sku",), lambda text: clean_sku(_code(text))),
+    "product_id": (("productid", "productgroupid"), lambda text: clean_sku(_code(text))),
     "gtin": (
         ("gtin13", "gtin", "gtin14", "gtin12", "gtin8", "isbn", "ean"),
         lambda text: valid_gtin(_code(text)),
     ),
     "mpn": (("mpn",), _code),
-    "brand": (("brand", "manufacturer"), _name),
+    "brand": (("brand", "manufacturer"), _brand),
     "description": (("description",), lambda text: plain_text(text, limits.DESCRIPTION_LENGTH)),
     "category": (("category",), lambda text: _name(text) and clean_text(text, limits.CATEGORY_LENGTH)),
     "availability": (("availability",), _stock),
@@ -161,7 +166,10 @@ def _offers(product: Thing, room: int) -> list[Facts]:
 
 def _offer(offer: Thing) -> Facts:
     item = next(offer.things("itemoffered"), None)
-    return without(_described(offer), "category") | (_described(item) if item else {}) | price_facts(offer)
+    facts = without(_described(offer), "category") | (_described(item) if item else {}) | price_facts(offer)
+    if "@node" in offer.properties:
+        facts["node"] = stated(offer, "@node", offer.properties["@node"], "")
+    return facts
 
 
 def _described(thing: Thing) -> Facts:
