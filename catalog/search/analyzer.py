@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from functools import cache, lru_cache
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from anyascii import anyascii
@@ -40,8 +40,9 @@ _PIECE = "|".join(
 )
 _PIECES = re.compile(f"{_TIMES}|({_PIECE})")
 _QUANTITY = re.compile(rf"({quantities.NUMBER})[- ]?({quantities.UNIT})?")
+_TOKEN = re.compile(f"[a-z0-9]{{1,{LONGEST_TERM}}}")
 _ATOMS = re.compile(r"[0-9]+|[^\W\d_]+")
-_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
+_UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _ALPHABETS = re.compile("[\x00-\u052f]+")
 
 
@@ -70,9 +71,13 @@ def encoded(text: str) -> str:
     """A spelling that both engines keep as one token, whatever their settings."""
     if not text.isascii() and _ALPHABETS.fullmatch(text):
         text = re.sub("[^a-z0-9]", "", anyascii(text).lower()) or text
-    if text.isascii() and len(text) <= LONGEST_TERM:
+    if _TOKEN.fullmatch(text):
         return text
     return "_" + blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def has_unspaced_script(text: str) -> bool:
+    return not text.isascii() and _UNSPACED_LETTER.search(text) is not None
 
 
 def atoms_of(code: str) -> list[str]:
@@ -83,28 +88,30 @@ def atoms_of(code: str) -> list[str]:
 class Analyzer:
     def __init__(self, language: Language) -> None:
         self.language = language
-        self._read_cached = lru_cache(maxsize=50_000)(self._read)
+        self._read_cached = lru_cache(maxsize=100_000)(self._read)
+        self.name_terms = lru_cache(maxsize=20_000)(self.terms)
+        """`terms` for texts that recur, such as brands and categories."""
 
     def words(self, text: str) -> list[Word]:
         """The words in order, with a PAUSE for punctuation that ends a phrase."""
-        read = self._read_cached
-        return [word for piece in _PIECES.findall(fold(text)) if piece for word in read(piece)]
+        pieces = filter(None, _PIECES.findall(fold(text)))
+        return list(chain.from_iterable(map(self._read_cached, pieces)))
 
-    def terms(self, text: str) -> list[str]:
+    def terms(self, text: str) -> tuple[str, ...]:
         """The terms of the words that carry meaning."""
         stop_words = self.language.stop_words
-        return [word.term for word in self.words(text) if word.term and word.text not in stop_words]
+        return tuple([word.term for word in self.words(text) if word.term and word.text not in stop_words])
 
     def term_of(self, letters: str) -> str:
         """The term of one folded word that holds only letters and digits."""
         return self._read_cached(letters)[0].term
 
     def _read(self, piece: str) -> tuple[Word, ...]:
-        if _UNSPACED_START.match(piece):
+        if piece.isascii() and piece.isalpha():
+            return (self._plain_word(piece),)
+        if _UNSPACED_LETTER.match(piece):
             pairs = [first + second for first, second in pairwise(piece)] or [piece]
             return tuple(Word(pair, Kind.BIGRAM, encoded(pair), tuple(map(encoded, pair))) for pair in pairs)
-        if piece.isalpha():
-            return (self._plain_word(piece),)
         if piece == "w/":
             return (self._plain_word("with"),)
         if piece in _PAUSES:
@@ -151,10 +158,10 @@ class Analyzer:
 def joined_code(first: Word, second: Word) -> str | None:
     """Two neighbours as one term, if they may be halves of a model code such as `WH-1000XM5` or `WWG 120`."""
     left, right = first.compact, second.compact
-    if not left or not right or len(left) + len(right) > LONGEST_TERM:
+    if (left + right).isalpha() or not left or not right or len(left) + len(right) > LONGEST_TERM:
         return None
     if first.kind is Kind.WORD:
-        fits = second.kind is not Kind.WORD and len(left) <= 5
+        fits = len(left) <= 5
     elif second.kind is Kind.WORD:
         fits = len(right) <= 3
     else:

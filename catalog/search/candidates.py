@@ -12,7 +12,10 @@ RANKED = 150
 
 _NAMED = 100
 _NEAR = 80
-_NEAR_READ = 2500
+_LEADING_WORDS = 4
+_CHEAP_TO_READ = 5000
+_WITH_TWO_WORDS = 700
+_WITH_ONE_WORD = 150
 
 
 def likely_best(
@@ -35,14 +38,17 @@ def likely_best(
 
 
 def near_matches(engine: Engine, terms: Sequence[Term]) -> list[int]:
-    """Products that have the most of the query's weight, among those that hold one of its rarer words."""
-    seeds: Clause = ()
-    for clause in sorted(filter(None, map(_seed, terms)), key=engine.estimate):
-        if seeds and engine.estimate(seeds + clause) > _NEAR_READ:
-            break
-        seeds += clause
-    positions = engine.positions(Selection((seeds,)), _NEAR_READ)
-    return positions if len(positions) <= _NEAR else engine.best(positions, _coverage(terms), _NEAR)
+    """Those with most of the query's weight, among products with two of its words or a weighty one."""
+    clauses = sorted(map(_seed, terms), key=engine.estimate)
+    found: set[int] = set()
+    for place, clause in enumerate(clauses[:-1][:_LEADING_WORDS]):
+        if not found or engine.estimate(clause) <= _CHEAP_TO_READ:
+            commoner = tuple(group for other in clauses[place + 1 :] for group in other)
+            found.update(engine.positions(Selection((clause, commoner)), _WITH_TWO_WORDS))
+    for term in sorted(terms, key=lambda term: -term.weight)[:2]:
+        if not found or engine.estimate(_seed(term)) <= _CHEAP_TO_READ:
+            found.update(engine.positions(Selection((_seed(term),)), _WITH_ONE_WORD))
+    return sorted(found) if len(found) <= _NEAR else engine.best(sorted(found), _coverage(terms), _NEAR)
 
 
 def load_candidates(engine: Engine, positions: Sequence[int]) -> list[Candidate]:

@@ -9,10 +9,19 @@ and `;` stands where "for …" or "with …" begins. The engines ignore these si
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from catalog.db.columns import digest_of
 from catalog.gtin import gtin_key
-from catalog.search.analyzer import LONGEST_TERM, Analyzer, Kind, Word, encoded, joined_code
+from catalog.search.analyzer import (
+    LONGEST_TERM,
+    Analyzer,
+    Kind,
+    Word,
+    encoded,
+    has_unspaced_script,
+    joined_code,
+)
 from catalog.search.language import fold
 from catalog.search.phrases import shape_of
 
@@ -55,10 +64,12 @@ class Document:
     title_length: int
 
 
+@lru_cache(maxsize=20_000)
 def brand_token(brand: str) -> str:
     return "b_" + digest_of(brand_key(brand))[:12]
 
 
+@lru_cache(maxsize=20_000)
 def brand_key(brand: str) -> str:
     return " ".join(fold(brand).split())
 
@@ -102,7 +113,7 @@ def build_document(text: ProductText, analyzer: Analyzer) -> Document:
     seen = set(title.split())
     others = _unseen(_other_names(text, analyzer), seen)[:_OTHER_TOKENS]
     # The category keeps words that the title has too: they show that the product is of that kind.
-    category = list(dict.fromkeys(DETAIL + term for term in analyzer.terms(text.category)))
+    category = list(dict.fromkeys(DETAIL + term for term in analyzer.name_terms(text.category)))
     details = [
         DETAIL + term for term in _detail_terms(text.description, analyzer) if TITLE + term not in seen
     ]
@@ -125,14 +136,14 @@ def _title_places(words: Sequence[Word], analyzer: Analyzer) -> list[str]:
         tokens = TITLE + word.term if word.term else ""
         if word.parts:
             tokens += "".join(f" {PART}{part}" for part in word.parts)
-        if following and word.text not in stop_words and (code := joined_code(word, following)):
+        if following and (code := joined_code(word, following)) and word.text not in stop_words:
             tokens += f" {PART}{code}"
         places.append(tokens)
     return places
 
 
 def _other_names(text: ProductText, analyzer: Analyzer) -> Iterable[str]:
-    yield from (TITLE + term for term in analyzer.terms(text.brand))
+    yield from (TITLE + term for term in analyzer.name_terms(text.brand))
     yield from (TITLE + gtin_key(gtin) for gtin in text.gtins)
     for code in text.codes:
         if compact := "".join(filter(str.isalnum, fold(code))):
@@ -146,14 +157,13 @@ def _unseen(tokens: Iterable[str], seen: set[str]) -> list[str]:
 
 
 def _detail_terms(description: str, analyzer: Analyzer) -> Iterable[str]:
-    stop_words = analyzer.language.stop_words
-    terms = {}
-    for word in analyzer.words(description):
-        if word.term and word.text not in stop_words:
-            terms[word.term] = True
-            if word.kind is Kind.BIGRAM:
-                terms.update(dict.fromkeys(word.parts, True))
-    return terms
+    terms = analyzer.terms(description)
+    if has_unspaced_script(description):
+        # One character can be a word in scripts that are indexed in pairs.
+        terms += tuple(
+            part for word in analyzer.words(description) if word.kind is Kind.BIGRAM for part in word.parts
+        )
+    return dict.fromkeys(terms)
 
 
 def _written_words(text: str) -> str:

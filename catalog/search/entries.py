@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from catalog.categories.tree import Tree, load_tree
 from catalog.db.tables.offers import offer, product
@@ -15,22 +15,42 @@ from catalog.search import document
 from catalog.search.analyzer import Analyzer, analyzer_for
 from catalog.search.query import CONDITIONS
 
-UNKNOWN = 1 << 62
-"""The sort key of a missing amount, after every real one."""
+# Added to a sort key: products that cannot be bought new follow the rest, and those with no amount come last.
+_LATER = 1 << 60
+_LAST = 1 << 62
 
 _OTHER_TITLES = 12
 _CODES = 12
 _SHORTEST_SKU = 5
 
-_PRODUCTS = select(
-    *product.c[
-        "id", "title", "brand", "description", "attributes", "category_id",
-        "price", "unit_price", "in_stock", "drop_percent",
-    ]
-).where(product.c.is_listed)  # fmt: skip
-_OFFERS = select(
-    *offer.c["id", "product_id", "shop_id", "title", "condition", "gtin", "mpn", "sku", "category"],
-    counts_offer.label("counts"),
+
+class _Product(NamedTuple):
+    id: int
+    title: str
+    brand: str | None
+    description: str | None
+    attributes: dict[str, str] | None
+    category_id: int | None
+    price: Decimal | None
+    shown_price: Decimal | None
+    unit_price: Decimal | None
+    in_stock: bool
+    drop_percent: int
+
+
+class _Offer(NamedTuple):
+    shop_id: int
+    title: str | None
+    condition: str
+    gtin: str | None
+    mpn: str | None
+    sku: str | None
+    category: str | None
+
+
+_PRODUCTS = select(*product.c[_Product._fields]).where(product.c.is_listed)
+_OFFERS = select(offer.c.product_id, counts_offer, *offer.c[_Offer._fields]).order_by(
+    offer.c.product_id, offer.c.id
 )
 
 
@@ -39,6 +59,7 @@ class Entry(NamedTuple):
 
     position: int
     product_id: int
+    price: int | None
     by_price: int
     by_price_desc: int
     by_unit_price: int
@@ -70,27 +91,28 @@ def read_entries(db: Connection, product_ids: Sequence[int], language: str) -> l
     """The rows for those of the products that are listed."""
     offers = defaultdict(list)
     # Picked here and not in SQL, where the condition could draw the planner to a worse index.
-    for row in db.execute(_OFFERS.where(offer.c.product_id.in_(product_ids)).order_by(offer.c.id)):
-        if row.counts:
-            offers[row.product_id].append(row)
+    for product_id, counts, *values in db.execute(_OFFERS.where(offer.c.product_id.in_(product_ids))).all():
+        if counts:
+            offers[product_id].append(_Offer(*values))
     analyzer, tree = analyzer_for(language), load_tree(db, language)
-    products = db.execute(_PRODUCTS.where(product.c.id.in_(product_ids)))
-    return [_rows_for(row, offers[row.id], tree, analyzer) for row in products]
+    products = db.execute(_PRODUCTS.where(product.c.id.in_(product_ids))).all()
+    return [_rows_for(item, offers[item.id], tree, analyzer) for item in map(_Product._make, products)]
 
 
-def _rows_for(
-    item: Row[Any], offers: Sequence[Row[Any]], tree: Tree, analyzer: Analyzer
-) -> tuple[Entry, Text]:
+def _rows_for(item: _Product, offers: Sequence[_Offer], tree: Tree, analyzer: Analyzer) -> tuple[Entry, Text]:
     shop_ids = sorted({row.shop_id for row in offers})
     built = document.build_document(_text_of(item, offers, shop_ids, tree), analyzer)
     position = document.position_of(item.id, built, item.in_stock, len(shop_ids))
-    price = UNKNOWN if item.price is None else amount_key(item.price)
+    price = None if item.shown_price is None else amount_key(item.shown_price)
+    delay = _LAST if price is None else _LATER * (item.price is None)
+    unit_price = _LAST + (price or _LATER) if item.unit_price is None else amount_key(item.unit_price) + delay
     entry = Entry(
         position=position,
         product_id=item.id,
-        by_price=price,
-        by_price_desc=UNKNOWN if item.price is None else -price,
-        by_unit_price=UNKNOWN + price // 2 if item.unit_price is None else amount_key(item.unit_price),
+        price=price,
+        by_price=delay + (price or 0),
+        by_price_desc=delay - (price or 0),
+        by_unit_price=unit_price,
         by_drop=-item.drop_percent,
         in_stock=item.in_stock,
         conditions=condition_bits(row.condition for row in offers),
@@ -102,7 +124,7 @@ def _rows_for(
 
 
 def _text_of(
-    item: Row[Any], offers: Sequence[Row[Any]], shop_ids: Sequence[int], tree: Tree
+    item: _Product, offers: Sequence[_Offer], shop_ids: Sequence[int], tree: Tree
 ) -> document.ProductText:
     marks = [document.shop_token(shop_id) for shop_id in shop_ids]
     if item.brand:

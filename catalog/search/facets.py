@@ -2,25 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from catalog.categories.tree import Tree
 from catalog.db.tables.shops import shop
 from catalog.money import PLACES, amount_text
 from catalog.search.document import brand_key
-from catalog.search.entries import UNKNOWN, condition_bits
+from catalog.search.entries import condition_bits
 from catalog.search.query import CONDITIONS, Filters
 
 COUNTED = 1000
 """How many matches are counted. Past that, every count means "at least"."""
 
-SAMPLE_COLUMNS = "e.position, e.brand, e.shop_ids, e.category_id, e.in_stock, e.conditions, e.by_price"
+SAMPLE_COLUMNS = "e.position, e.brand, e.shop_ids, e.category_id, e.in_stock, e.conditions, e.price"
 
 _SHOWN_VALUES = 30
+_SHOP_NAMES = select(shop.c.id, shop.c.name).where(shop.c.id.in_(bindparam("ids")))
 # A facet is counted without its own filter, so that its other values can still be picked.
 _UNSET: dict[str, dict[str, Any]] = {
     "brand": {"brands": ()},
@@ -41,7 +42,7 @@ class Sample(NamedTuple):
     category_ids: Sequence[int | None] = ()
     in_stock: Sequence[bool] = ()
     conditions: Sequence[int] = ()
-    prices: Sequence[int] = ()
+    prices: Sequence[int | None] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,9 @@ class FacetValue:
     label: str
     count: int
     selected: bool
+
+    def as_json(self) -> dict[str, Any]:
+        return {"value": self.value, "label": self.label, "count": self.count, "selected": self.selected}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +71,7 @@ class Facets:
 
     def as_json(self, currency: str) -> dict[str, Any]:
         lowest, highest = (amount_text(price, currency) for price in (self.min_price, self.max_price))
-        return {name: [asdict(value) for value in getattr(self, name)] for name in _UNSET} | {
+        return {name: [value.as_json() for value in getattr(self, name)] for name in _UNSET} | {
             "price": {"min": lowest, "max": highest, "currency": currency},
             "partial": sorted(self.partial),
         }
@@ -79,7 +83,7 @@ def count_facets(
     own = sample_for(filters)
     wider = {name: sample_for(replace(filters, **unset)) for name, unset in _UNSET.items()}
     partial = {name for name, sample in wider.items() if not sample.is_all}
-    prices = [price for price in own.prices if price != UNKNOWN]
+    prices = [price for price in own.prices if price is not None]
     in_stock = sum(own.in_stock)
     return Facets(
         brand=_brands(own, wider["brand"], filters.brands),
@@ -121,7 +125,7 @@ def _shops(db: Connection, own: Sample, wider: Sample, selected: Sequence[str]) 
     if selected:
         counts |= Counter(" ".join(own.shop_ids).split())
     shown = _commonest(counts, selected)
-    rows = db.execute(select(shop.c.id, shop.c.name).where(shop.c.id.in_(map(int, shown))))
+    rows = db.execute(_SHOP_NAMES, {"ids": list(map(int, shown))})
     names = {str(shop_id): name for shop_id, name in rows}
     return [FacetValue(key, names[key], counts[key], key in selected) for key in shown if key in names]
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from catalog.db.tables.shops import shop
 from catalog.search.document import brand_token, category_token, shop_token
 from catalog.search.engine import Selection, any_of
-from catalog.search.entries import UNKNOWN, amount_key, condition_bits
+from catalog.search.entries import amount_key, condition_bits
 from catalog.search.query import Filters, whole_number
 
 
@@ -28,10 +28,13 @@ def selection_for(filters: Filters) -> Selection:
         [] if filters.category is None else [category_token(filters.category)],
     ]
     conditions = []
-    if filters.min_price is not None or filters.max_price is not None:
-        lowest = 0 if filters.min_price is None else amount_key(filters.min_price)
-        highest = UNKNOWN - 1 if filters.max_price is None else amount_key(filters.max_price)
-        conditions.append(f"e.by_price BETWEEN {lowest} AND {highest}")
+    # The tests on sort keys add nothing, but let a sorted scan start at the right place.
+    if filters.min_price is not None:
+        lowest = amount_key(filters.min_price)
+        conditions.append(f"e.price >= {lowest} AND e.by_price >= {lowest}")
+    if filters.max_price is not None:
+        highest = amount_key(filters.max_price)
+        conditions.append(f"e.price <= {highest} AND e.by_price_desc >= {-highest}")
     if filters.in_stock:
         conditions.append("e.in_stock")
     if filters.conditions:

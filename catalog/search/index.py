@@ -1,7 +1,6 @@
 """Keeps the index in step with the products, writing only what has changed."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from sqlalchemy import Connection, Table, delete, select
 
@@ -45,8 +44,11 @@ def _replace_texts(db: Connection, old: Sequence[Text], new: Sequence[Text]) -> 
     count_changes(db, old, new)
 
 
-def _replace(db: Connection, table: Table, old: Sequence[Entry | Text], new: Sequence[Any]) -> None:
+def _replace(db: Connection, table: Table, old: Sequence[Entry | Text], new: Sequence[Entry | Text]) -> None:
     if old:
         db.execute(delete(table).where(table.c.position.in_([row.position for row in old])))
     if new:
-        db.execute(table.insert(), [row._asdict() for row in new])
+        # The rows are plain values in the order of the columns, so the driver can take them as they are.
+        columns = ", ".join(table.c.keys())
+        values = ", ".join("?" if is_sqlite(db) else "%s" for _ in table.c)
+        db.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({values})", list(map(tuple, new)))

@@ -1,6 +1,7 @@
 """What search knows of a language: its stemmer and the word lists in languages/."""
 
 import re
+import threading
 import tomllib
 import unicodedata
 from functools import cache, lru_cache
@@ -19,6 +20,7 @@ _SNOWBALL = {
     "uk": "ukrainian",
 }  # fmt: skip
 _SHORTEST_STEM = 3
+_PLURAL_INITIALS = re.compile("[b-df-hj-np-rtv-xz]{2,}s")
 _SIGNS = {"″": '"', "”": '"', "“": '"', "′": "'", "’": "'", "‘": "'", "´": "'", "×": "x", "–": "-", "—": "-",
           "‐": "-", "‑": "-", "⁄": "/", "™": " ", "®": " ", "©": " ", "ς": "σ", "й": "й"}  # fmt: skip
 _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\ufe00-\ufe0f]")
@@ -61,6 +63,7 @@ class Language:
         self.thousands_mark: str = own.get("thousands_mark", ".")
         self.synonyms: str = own.get("synonyms", "")
         self.numbers: dict[str, int] = own.get("numbers", {})
+        self._own = threading.local()
         self._endings = sorted(own.get("endings", "").split(), key=len, reverse=True)
         self._fleeting_vowel = own.get("fleeting_vowel")
 
@@ -84,18 +87,23 @@ class Language:
             return self._without_ending(word)
         if self.code not in _SNOWBALL:
             return word
-        import snowballstemmer  # It loads every language, which commands that never search need not wait for.
-
-        # A stemmer keeps state, so threads cannot share one.
-        stem = str(snowballstemmer.stemmer(_SNOWBALL[self.code]).stemWord(word))
+        stem = str(self._snowball().stemWord(word))
         # Snowball leaves "tvs" alone for want of a vowel.
-        return stem[:-1] if self.code == "en" and re.fullmatch("[^aeiouys]{2,}s", stem) else stem or word
+        return stem[:-1] if self.code == "en" and _PLURAL_INITIALS.fullmatch(stem) else stem or word
+
+    def _snowball(self) -> Any:
+        """A stemmer keeps state, so each thread has its own."""
+        if not hasattr(self._own, "stemmer"):
+            import snowballstemmer  # Commands that never search need not wait for it.
+
+            self._own.stemmer = snowballstemmer.stemmer(_SNOWBALL[self.code])
+        return self._own.stemmer
 
     def _without_ending(self, word: str) -> str:
-        for ending in self._endings:
-            if word.endswith(ending) and len(word) - len(ending) >= _SHORTEST_STEM:
-                word = word.removesuffix(ending)
-                break
+        # Twice, since some stems end like an ending: sistem, sistemi.
+        for _ in range(2):
+            fitting = (e for e in self._endings if word.endswith(e) and len(word) - len(e) >= _SHORTEST_STEM)
+            word = word.removesuffix(next(fitting, ""))
         # Nouns in -r gain a j before their endings: monitor, monitorji.
         word = word.removesuffix("j") if word.endswith("rj") else word
         return re.sub(self._fleeting_vowel, "", word) if self._fleeting_vowel else word

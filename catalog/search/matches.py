@@ -88,7 +88,7 @@ class Matches:
         """Products that lack a word and still earn a place on the first page."""
         is_strong = len(ranked) >= _NEAR_PLACES and ranked[_NEAR_PLACES - 1].score >= _STRONG_SCORE
         has_others = len(self._findable) > 1 or any(form.is_loose for t in self._findable for form in t.forms)
-        if is_strong or not has_others or not ranked:
+        if is_strong or not has_others:
             return []
         lacking = [each for each in self._near if not all(_has(each, term) for term in self._required)]
         first = sorted([*ranked, *lacking], key=lambda each: (-each.score, each.position))[:_NEAR_PLACES]

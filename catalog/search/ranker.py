@@ -51,6 +51,7 @@ class _Sought(NamedTuple):
     """A term, laid out for many substring searches."""
 
     share: float
+    is_repeat: bool
     needles: list[tuple[str, float, list[str]]]
     heads: list[str]
     in_category: str
@@ -72,7 +73,10 @@ class Ranker:
     def __init__(self, terms: Sequence[Term], language: Language) -> None:
         known = [term for term in terms if term.forms]
         total = sum(term.weight for term in known)
-        self._sought = [_sought(term, term.weight / total) for term in known]
+        self._sought = [
+            _sought(term, term.weight / total, before)
+            for term, before in zip(known, [None, *known], strict=False)
+        ]
         typed = {term.word.term for term in terms}
         self._other_editions = frozenset(TITLE + edition for edition in language.editions - typed)
         self._wants_accessory = bool(typed & language.accessories) or any(term.is_aside for term in terms)
@@ -87,8 +91,10 @@ class Ranker:
         layout = _layout_of(text)
         coverage = kind = category = 0.0
         places: list[int] = []
+        offset = 0
         for sought in self._sought:
-            worth, place = _best_match(text, layout, sought)
+            worth, offset = _best_match(text, layout, sought, offset + 1 if sought.is_repeat else 0)
+            place = _place_at(text, layout, offset)
             coverage += sought.share * worth
             if place is not None and sought.term.is_required:
                 places.append(place)
@@ -121,14 +127,16 @@ class Ranker:
         return penalty + ACCESSORY_PENALTY * is_accessory
 
 
-def _sought(term: Term, share: float) -> _Sought:
+def _sought(term: Term, share: float, before: Term | None) -> _Sought:
     needles = [
         (f" {form.tokens[0]} ", form.strength, [f" {token} " for token in form.tokens[1:]])
         for form in term.forms
     ]
     names_things = term.word.kind is Kind.WORD and term.is_required and not term.is_aside
     heads = [f" {token} " for token in term.head_tokens] if names_things else []
-    return _Sought(share, needles, heads, f" {DETAIL}{term.word.term} ", _rival(term.word), term)
+    # The second 4 of "4x4" needs a 4 of its own.
+    is_repeat = before is not None and before.word == term.word and term.word.kind is not Kind.WORD
+    return _Sought(share, is_repeat, needles, heads, f" {DETAIL}{term.word.term} ", _rival(term.word), term)
 
 
 def _rival(word: Word) -> re.Pattern[str] | None:
@@ -147,13 +155,13 @@ def _layout_of(text: str) -> _Layout:
     return _Layout(text.find(ASIDE), title, names, text.find(SECTION, names + 1), aside_worth)
 
 
-def _best_match(text: str, layout: _Layout, sought: _Sought) -> tuple[float, int | None]:
-    """What the term's best form is worth in this text, and at which word of the title it stands."""
+def _best_match(text: str, layout: _Layout, sought: _Sought, start: int) -> tuple[float, int]:
+    """What the term's best form is worth in the text from `start` on, and where it stands."""
     best, best_offset = 0.0, layout.title
     for needle, strength, others in sought.needles:
         if strength <= best:
             break
-        offset = text.find(needle)
+        offset = text.find(needle, start)
         if offset < 0:
             continue
         worth = strength * _worth_at(offset, layout, sought.term.is_aside)
@@ -161,7 +169,7 @@ def _best_match(text: str, layout: _Layout, sought: _Sought) -> tuple[float, int
             worth *= _togetherness(text, layout, offset, others)
         if worth > best:
             best, best_offset = worth, offset
-    return best, _place_at(text, layout, best_offset)
+    return best, best_offset
 
 
 def _worth_at(offset: int, layout: _Layout, is_aside: bool) -> float:

@@ -30,6 +30,7 @@ _FAR_COMMONER = 40
 # An edit weighs as much as being about a hundred times rarer.
 _EDIT_COST = 4.5
 _CLEAR_LEAD = 2.0
+_KEYBOARD = "qwertyuiop asdfghjkl zxcvbnm qaz wsx edc rfv tgb yhn ujm"
 
 _words = search_word.c
 _length = func.char_length(_words.word).between(bindparam("shortest"), bindparam("longest"))
@@ -106,7 +107,11 @@ class Speller:
         )
         edits = {found: 1.3 for found in counts if found.startswith(typed)}
         edits |= {found: min(distance, edits.get(found, distance)) for found, distance, _ in close}
-        costs = {found: _cost(typed, found, n) - log(counts[found]) for found, n in edits.items() if n}
+        costs = {
+            found: _cost(typed, found, n) - log(counts[found])
+            for found, n in edits.items()
+            if n and not _rhymes(typed, found)
+        }
         splits = {
             " ".join(halves): [TITLE + self._analyzer.term_of(half) for half in halves]
             for halves in halves_of(typed, 2)
@@ -116,7 +121,7 @@ class Speller:
             if (products := min(map(self._vocabulary.count, tokens))) >= least_products:
                 costs[split] = _EDIT_COST - log(products)
         best = sorted(costs, key=lambda found: (costs[found], found))[:_GUESSES]
-        shown = dict(self._db.execute(_SHOWN, {"words": best}).tuples().all()) if best else {}
+        shown = dict(self._db.execute(_SHOWN, {"words": best}).all()) if best else {}
         return [
             Guess(shown.get(found, found), costs[found], _is_close(typed, found, edits.get(found)))
             for found in best
@@ -136,7 +141,7 @@ class Speller:
             "longest": len(typed) + _slips(typed),
             "products": least_products,
         }
-        return dict(self._db.execute(_NEIGHBOURS, values).tuples().all())
+        return dict(self._db.execute(_NEIGHBOURS, values).all())
 
 
 def _can_be_misspelt(term: Term) -> bool:
@@ -150,6 +155,13 @@ def _slips(typed: str) -> int:
 
 def _is_close(typed: str, meant: str, edits: float | None) -> bool:
     return edits is not None and (edits <= len(typed) // 4 or _consonants(typed) == _consonants(meant))
+
+
+def _rhymes(typed: str, other: str) -> bool:
+    """A first letter from a distant key makes another short word, as in "power" and "mower"."""
+    keys = typed[0] + other[0]
+    is_slip = keys in _KEYBOARD or keys[::-1] in _KEYBOARD
+    return len(typed) <= _TWO_SLIPS_FROM + 1 and typed[1:] == other[1:] and not is_slip
 
 
 def _consonants(word: str) -> str:

@@ -1,5 +1,6 @@
 """Suggestions for a query that is still being typed: completed queries first, then products."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from catalog.db.tables.offers import product
 from catalog.db.tables.search import search_word
-from catalog.search.analyzer import Kind, Word
+from catalog.search.analyzer import Kind, Word, encoded
 from catalog.search.candidates import load_candidates
 from catalog.search.document import PART, TITLE, product_at
 from catalog.search.engine import Clause, Selection, any_of
@@ -50,7 +51,9 @@ def suggest(db: Connection, prefix: str, settings: Settings) -> list[Suggestion]
 def _suggestions(db: Connection, interpreter: Interpreter, text: str) -> list[Suggestion]:
     terms = interpreter.terms(text)
     last = terms[-1]
-    ends_in_word = fold(text).endswith(last.word.text) and last.word.kind is Kind.WORD
+    ends_in_word = (
+        fold(text).endswith(last.word.text) and last.word.kind is Kind.WORD and last.word.text.isalpha()
+    )
     completions = _completions(db, interpreter, last.word.text) if ends_in_word else {}
     clauses = [term.title_clause for term in terms[:-1] if term.is_required]
     clauses.append(last.title_clause + any_of(completions) + _longer_codes(interpreter, last.word))
@@ -60,13 +63,11 @@ def _suggestions(db: Connection, interpreter: Interpreter, text: str) -> list[Su
     if len(terms) > 1:
         seen = Counter(token for each in candidates for token in completions if f" {token} " in each.tokens)
         completions = {token: completions[token] for token, _ in seen.most_common()}
-    start = text[: -len(last.word.text)]
+    start = re.sub(r"[^\W_]+$", "", text)
     queries = [start + word for word in completions.values()][:_QUERIES]
     ranker = Ranker(interpreter.terms(queries[0]) if queries else terms, interpreter.analyzer.language)
     ids = [product_at(each.position) for each in ranker.rank(candidates)][: 2 * _SUGGESTIONS]
-    titles = dict(
-        db.execute(select(product.c.id, product.c.title).where(product.c.id.in_(ids))).tuples().all()
-    )
+    titles = dict(db.execute(select(product.c.id, product.c.title).where(product.c.id.in_(ids))).all())
     found = {query.casefold(): Suggestion(query) for query in queries}
     for product_id in filter(titles.__contains__, ids):
         found.setdefault(titles[product_id].casefold(), Suggestion(titles[product_id], product_id))
@@ -92,6 +93,6 @@ def _completions(db: Connection, interpreter: Interpreter, start: str) -> dict[s
 
 def _longer_codes(interpreter: Interpreter, word: Word) -> Clause:
     code = word.compact
-    if not code.isascii() or not code.isalnum() or code.isalpha():
+    if code != encoded(code) or code.isalpha():
         return ()
     return any_of(interpreter.vocabulary.starting_with([TITLE + code, PART + code], _COMPLETIONS))

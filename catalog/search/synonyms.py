@@ -74,7 +74,7 @@ def _compiled(operator_text: str, analyzer: Analyzer) -> Synonyms:
         (operator_text, _OPERATOR_STRENGTH),
     ):
         for _, sources, targets in _rules(text):
-            found = [tuple(analyzer.terms(target)) for target in targets]
-            for source in (tuple(analyzer.terms(phrase)) for phrase in sources):
+            found = list(map(analyzer.terms, targets))
+            for source in map(analyzer.terms, sources):
                 synonyms.setdefault(source, {}).update({t: strength for t in found if t and t != source})
     return synonyms

@@ -18,19 +18,22 @@ from catalog.search.vocabulary import Vocabulary
 _FORMS = 24
 _LONGER_CODES = 20
 _LONGER_CODE_STRENGTH = 0.88
+_SIBLING_STRENGTH = 0.5
+_CODE_DIGITS = 2
+_SHARED_START = 5
 _PART_STRENGTH = 0.85
 _JOINED_CODE_LENGTH = 5
 _NEAREST_SPELLING = 0.65
 
 # Rarity alone overrates sizes and colours, and underrates the words that say which thing is meant.
-HEAD_WEIGHT = 1.35
-CODE_WEIGHT = 2.0
-MODEL_NUMBER_WEIGHT = 1.5
-MEASURE_WEIGHT = 0.85
-QUALIFIER_WEIGHT = 0.7
-AFTER_CODE_WEIGHT = 0.6
-ASIDE_WEIGHT = 0.8
-STOP_WORD_WEIGHT = 0.15
+_HEAD_WEIGHT = 1.35
+_CODE_WEIGHT = 2.0
+_MODEL_NUMBER_WEIGHT = 1.5
+_MEASURE_WEIGHT = 0.85
+_QUALIFIER_WEIGHT = 0.7
+_AFTER_CODE_WEIGHT = 0.6
+_ASIDE_WEIGHT = 0.8
+_STOP_WORD_WEIGHT = 0.15
 
 
 class Form(NamedTuple):
@@ -84,6 +87,9 @@ def build_terms(
     for places, form in _longer_codes(words, vocabulary):
         for place in places:
             forms[place].append(form)
+    for place, word in enumerate(words):
+        if word.kind is Kind.CODE and all(form.strength < _NEAREST_SPELLING for form in forms[place]):
+            forms[place] += _sibling_codes(word.term, vocabulary)
     optional = _optional_places(words, analyzer)
     shape = shape_of(words, analyzer.language)
     # A model code says what is meant better than any noun.
@@ -93,10 +99,10 @@ def build_terms(
         kept = _best_forms(word, forms[place])
         products = sum(min(map(vocabulary.count, form.tokens)) for form in kept if not form.is_loose)
         is_head, is_aside = word.term in shape.heads and first_code == len(words), place >= shape.main_length
-        weight = STOP_WORD_WEIGHT if place in optional else _weight_of(words, place, analyzer.language)
-        weight *= (HEAD_WEIGHT if is_head else 1) * (ASIDE_WEIGHT if is_aside else 1)
+        weight = _STOP_WORD_WEIGHT if place in optional else _weight_of(words, place, analyzer.language)
+        weight *= (_HEAD_WEIGHT if is_head else 1) * (_ASIDE_WEIGHT if is_aside else 1)
         if place > first_code and word.kind is Kind.WORD:
-            weight *= AFTER_CODE_WEIGHT
+            weight *= _AFTER_CODE_WEIGHT
         weight *= _rarity(kept, vocabulary)
         built.append(Term(word, kept, products, weight, place not in optional, is_head, is_aside))
     return built
@@ -121,7 +127,20 @@ def _longer_codes(words: Sequence[Word], vocabulary: Vocabulary) -> Iterator[tup
         for places, start in starts:
             # A further digit makes another number, and so another model.
             if token.startswith(start) and token != start and not token[len(start) - 1 :][:2].isdigit():
-                yield places, Form((token,), _LONGER_CODE_STRENGTH, is_loose=False)
+                # So does a letter after a short number: a Note 5A is no Note 5.
+                is_other = sum(map(str.isdigit, start)) < _CODE_DIGITS
+                yield (
+                    places,
+                    Form((token,), _SIBLING_STRENGTH if is_other else _LONGER_CODE_STRENGTH, is_other),
+                )
+
+
+def _sibling_codes(code: str, vocabulary: Vocabulary) -> list[Form]:
+    """For a code that no product has, those that begin like it. They never pass for it."""
+    for length in range(len(code) - 1, max(_SHARED_START, len(code) // 2) - 1, -2):
+        if tokens := vocabulary.starting_with([TITLE + code[:length], PART + code[:length]], _LONGER_CODES):
+            return [Form((token,), _SIBLING_STRENGTH * length / len(code), is_loose=True) for token in tokens]
+    return []
 
 
 def _best_forms(word: Word, forms: list[Form]) -> tuple[Form, ...]:
@@ -155,11 +174,11 @@ def _rarity(forms: Sequence[Form], vocabulary: Vocabulary) -> float:
 def _weight_of(words: Sequence[Word], place: int, language: Language) -> float:
     word = words[place]
     if word.kind is Kind.CODE:
-        return CODE_WEIGHT
+        return _CODE_WEIGHT
     if word.kind is Kind.NUMBER and word.term.isdigit():
         is_dimension = place + 1 < len(words) and words[place + 1].kind is Kind.NUMBER
         if len(word.term) > 3 or (place and words[place - 1].kind is Kind.WORD and not is_dimension):
-            return MODEL_NUMBER_WEIGHT
+            return _MODEL_NUMBER_WEIGHT
     if word.kind in (Kind.NUMBER, Kind.QUANTITY):
-        return MEASURE_WEIGHT
-    return QUALIFIER_WEIGHT if word.term in language.qualifiers else 1.0
+        return _MEASURE_WEIGHT
+    return _QUALIFIER_WEIGHT if word.term in language.qualifiers else 1.0

@@ -10,7 +10,7 @@ from catalog.search.synonyms import Synonyms
 
 _SHORTEST_CODE = 4
 _SHORTEST_HALF = 3
-SERIES = 0.6
+_SERIES_STRENGTH = 0.6
 
 
 class Variant(NamedTuple):
@@ -52,7 +52,7 @@ def codes_in(words: Sequence[Word]) -> list[tuple[Sequence[int], str]]:
     return [
         (places, code)
         for places, code in [*singles, *_joins(words)]
-        if _SHORTEST_CODE <= len(code) <= LONGEST_TERM and code.isascii() and not code.isalpha()
+        if _SHORTEST_CODE <= len(code) <= LONGEST_TERM and code == encoded(code) and not code.isalpha()
     ]
 
 
@@ -76,7 +76,10 @@ def _respelt(place: int, word: Word, analyzer: Analyzer) -> Iterator[Variant]:
             # Titles often give only the series: MU7000 for UE65MU7000.
             if len(series := halves[1]) > _SHORTEST_CODE and not series.isalpha():
                 yield Variant(
-                    here, (encoded(series),), SERIES * len(series) / len(word.compact), is_loose=True
+                    here,
+                    (encoded(series),),
+                    _SERIES_STRENGTH * len(series) / len(word.compact),
+                    is_loose=True,
                 )
     elif word.kind is Kind.WORD:
         yield from (Variant(here, (part,), 0.85, is_loose=True) for part in word.parts[:1])

@@ -63,7 +63,7 @@ class Vocabulary:
         """Fetch many counts at once."""
         for chunk in chunks({ALL_PRODUCTS, *tokens} - self._counts.keys()):
             self._counts |= dict.fromkeys(chunk, 0)
-            self._counts.update(self._db.execute(_COUNTS, {"tokens": chunk}).tuples().all())
+            self._counts.update(self._db.execute(_COUNTS, {"tokens": chunk}).all())
 
     def count(self, token: str) -> int:
         if token not in self._counts:
@@ -81,6 +81,6 @@ class Vocabulary:
             f" AND token < '{prefix}~' AND products > 0 ORDER BY token LIMIT {limit}) AS found"
             for prefix in set(prefixes)
         ]
-        found = dict(self._db.exec_driver_sql(" UNION ALL ".join(ranges)).tuples().all()) if ranges else {}
+        found = dict(self._db.exec_driver_sql(" UNION ALL ".join(ranges)).all()) if ranges else {}
         self._counts |= found
         return sorted(found)

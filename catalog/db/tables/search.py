@@ -18,6 +18,7 @@ search_entry = table(
     "search_entry",
     Column("position", Id, primary_key=True, autoincrement=False),
     Column("product_id", Id, nullable=False, unique=True),
+    Column("price", BigInteger),
     # A key for each sort, never null and always ascending, so that its index reads in the results' order.
     Column("by_price", BigInteger, nullable=False, index=True),
     Column("by_price_desc", BigInteger, nullable=False, index=True),

@@ -1,0 +1,1 @@
+"""Search speed beside the plain full-text query and Meilisearch: `python -m benchmarks.search`."""

@@ -1,0 +1,111 @@
+"""Writes the invented catalogue straight into the tables, as if it had been imported and matched."""
+
+import time
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import Connection, Table
+
+from benchmarks.search.catalogue import SHOPS, Product, products
+from catalog.clock import utc_now
+from catalog.db.database import Database, open_database
+from catalog.db.statements import chunks, is_sqlite
+from catalog.db.tables.offers import offer, product
+from catalog.db.tables.search import search_entry, search_text, search_token, search_word
+from catalog.search.state import IndexState, save_state
+from catalog.search.upkeep import reindex
+from catalog.settings import Settings
+from catalog.shops import add_shop
+
+_OFFERS_PER_PRODUCT = 4
+
+
+def write_catalogue(settings: Settings, count: int) -> None:
+    now = utc_now().strftime("%Y-%m-%d %H:%M:%S.%f")
+    with open_database(settings) as database:
+        with database.write() as db:
+            for number in range(1, SHOPS + 1):
+                add_shop(db, f"https://shop{number}.example", name=f"Shop {number}")
+        for block in chunks(chain.from_iterable(products(count)), 20_000):
+            with database.write() as db:
+                _insert(db, product, [_product_row(item, now) for item in block])
+                _insert(db, offer, [row for item in block for row in _offer_rows(item, now)])
+
+
+def build_index(database: Database, settings: Settings) -> dict[str, float]:
+    """CPU milliseconds a product: overall, and early and late to show whether it stays level."""
+    marks = [(0, time.process_time())]
+    reindex(database, settings, lambda done: marks.append((marks[-1][0] + done, time.process_time())))
+    fifth = max(1, len(marks) // 5)
+    spans = {"all": (0, -1), "first_fifth": (0, fifth), "last_fifth": (-1 - fifth, -1)}
+    return {
+        name: round(1000 * (marks[end][1] - marks[start][1]) / (marks[end][0] - marks[start][0]), 3)
+        for name, (start, end) in spans.items()
+    }
+
+
+def copy_index(source: Database, target: Database, settings: Settings) -> None:
+    """Both databases hold the same rows, so the analyzer need not run twice."""
+    with target.write() as db:
+        db.exec_driver_sql("ALTER TABLE search_text DROP INDEX ix_search_text_tokens")
+    for table in search_entry, search_text, search_token, search_word:
+        with source.read() as reader:
+            for rows in reader.exec_driver_sql(f"SELECT * FROM {table.name}").partitions(10_000):
+                with target.write() as db:
+                    _insert_tuples(db, table, table.c.keys(), [tuple(row) for row in rows])
+    with target.write() as db:
+        db.exec_driver_sql("CREATE FULLTEXT INDEX ix_search_text_tokens ON search_text (tokens)")
+        save_state(db, IndexState(settings.language))
+
+
+def _product_row(item: Product, now: str) -> dict[str, Any]:
+    best = item.offers[0]
+    is_buyable = best.in_stock and best.is_new
+    return {
+        "id": item.id,
+        "created_at": now,
+        "is_listed": True,
+        "title": item.title,
+        "brand": item.brand,
+        "description": item.description,
+        "category_id": item.category_id,
+        "best_offer_id": item.id * _OFFERS_PER_PRODUCT,
+        "price": best.cents * 100 if is_buyable else None,
+        "shown_price": best.cents * 100,
+        "offer_count": len(item.offers),
+        "shop_count": len(item.offers),
+        "in_stock": is_buyable,
+    }
+
+
+def _offer_rows(item: Product, now: str) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": item.id * _OFFERS_PER_PRODUCT + place,
+            "shop_id": each.shop_id,
+            "offer_key": f"{item.id:032}",
+            "product_id": item.id,
+            "needs_match": False,
+            "title": item.title,
+            "url": f"https://shop{each.shop_id}.example/{item.id}",
+            "price": each.cents * 100,
+            "currency": "EUR",
+            "availability": "in_stock" if each.in_stock else "out_of_stock",
+            "condition": "new" if each.is_new else "used",
+            "brand": item.brand,
+            "checked_at": now,
+        }
+        for place, each in enumerate(item.offers)
+    ]
+
+
+def _insert(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    defaults = {c.name: c.default.arg for c in table.c if c.default is not None and c.name not in rows[0]}
+    _insert_tuples(db, table, [*rows[0], *defaults], [(*row.values(), *defaults.values()) for row in rows])
+
+
+def _insert_tuples(db: Connection, table: Table, names: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+    columns = ", ".join(f"`{name}`" for name in names)
+    values = ", ".join(["?" if is_sqlite(db) else "%s"] * len(names))
+    db.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({values})", rows)

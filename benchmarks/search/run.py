@@ -1,0 +1,113 @@
+"""Fills both databases, times the same queries on every side, and returns the figures."""
+
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from math import ceil
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from benchmarks.search.filling import build_index, copy_index, write_catalogue
+from benchmarks.search.load import measure_load
+from benchmarks.search.meilisearch import meilisearch
+from benchmarks.search.plain import build_plain_index, plain_search
+from benchmarks.search.queries import KINDS, Arguments, Query, query_mix
+from benchmarks.search.servers import find_program, mariadb
+from catalog.db.database import Database, open_database
+from catalog.errors import NakupError
+from catalog.settings import Settings
+from nakup.app import create_app
+from nakup.terminal import say
+
+SHORT = 300_000
+FULL = 1_000_000
+
+_OF_EACH_KIND = 20
+
+
+def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: float = 5) -> dict[str, Any]:
+    """The defaults are the short form. Ratios compare 95th percentiles, and higher is better."""
+    queries = query_mix(_OF_EACH_KIND, seed=1)
+    figures: dict[str, Any] = {"products": products, "queries": len(queries)}
+    with (
+        tempfile.TemporaryDirectory(prefix="nakup-search-") as name,
+        mariadb(Path(name)) as url,
+        ProcessPoolExecutor(1, get_context("spawn")) as processes,
+    ):
+        folder = Path(name)
+        sides = {
+            "sqlite": Settings(data_dir=folder / "sqlite", database_url=None),
+            "mysql": Settings(data_dir=folder / "mysql", database_url=url),
+        }
+        say(f"Writing and indexing {products:,} products in both databases.")
+        on_mysql = processes.submit(fill, sides["mysql"], products)
+        fill(sides["sqlite"], products)
+        with open_database(sides["sqlite"]) as lite:
+            figures["index_cpu_ms_per_product"] = build_index(lite, sides["sqlite"])
+            on_mysql.result()
+            with open_database(sides["mysql"]) as my:
+                copy_index(lite, my, sides["mysql"])
+        answers: dict[str, list[Any]] = {side: [] for side in sides}
+        for side, settings in sides.items():
+            say(f"Timing {len(queries)} queries on {side}.")
+            with open_database(settings) as database:
+                figures[side] = compare(database, settings, queries, answers[side])
+            figures[f"search_{side}_vs_plain"] = round(
+                figures[side]["plain"]["p95_ms"] / figures[side]["nakup"]["p95_ms"], 1
+            )
+        if answers["sqlite"] != answers["mysql"]:
+            raise NakupError("SQLite and MariaDB gave different answers.")
+        for side, settings in sides.items():
+            figures[side] |= measure_load(settings, queries, load_seconds, processes)
+        if with_meilisearch and (program := find_program("meilisearch")):
+            say("Filling and timing Meilisearch.")
+            with meilisearch(program, folder, products) as ask:
+                figures["meilisearch"] = timed(ask, queries)
+    return figures
+
+
+def fill(settings: Settings, products: int) -> None:
+    write_catalogue(settings, products)
+    with open_database(settings) as database:
+        build_plain_index(database)
+
+
+def compare(
+    database: Database, settings: Settings, queries: Sequence[Query], answers: list[Any]
+) -> dict[str, Any]:
+    """Whole requests to Nakup beside the bare plain query. What Nakup answered is added to `answers`."""
+    client = create_app(settings, database).test_client()
+
+    def ask_nakup(arguments: Arguments) -> None:
+        response = client.get("/api/v1/search", query_string=arguments)
+        if response.status_code != 200:
+            raise NakupError(f"The search route answered {response.status_code} to {arguments}.")
+        answer = response.get_json()
+        answers.append(([result["id"] for result in answer["results"]], answer["total"], answer["facets"]))
+
+    with database.read() as db:
+        plain = timed(lambda arguments: plain_search(db, arguments), queries)
+    return {"nakup": timed(ask_nakup, queries), "plain": plain}
+
+
+def timed(ask: Callable[[Arguments], object], queries: Sequence[Query]) -> dict[str, Any]:
+    """Each query is asked once, after a few others have warmed the caches."""
+    for query in query_mix(2, seed=2):
+        ask(query.arguments)
+    times: dict[str, list[float]] = {kind: [] for kind in KINDS}
+    for query in queries:
+        started = time.perf_counter()
+        ask(query.arguments)
+        times[query.kind].append(1000 * (time.perf_counter() - started))
+    every = [each for of_kind in times.values() for each in of_kind]
+    return {
+        "p50_ms": _percentile(every, 0.5),
+        "p95_ms": _percentile(every, 0.95),
+        "p95_ms_by_kind": {kind: _percentile(of_kind, 0.95) for kind, of_kind in times.items()},
+    }
+
+
+def _percentile(values: Sequence[float], share: float) -> float:
+    return round(sorted(values)[ceil(share * len(values)) - 1], 1)

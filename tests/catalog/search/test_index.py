@@ -1,0 +1,99 @@
+from decimal import Decimal
+
+import pytest
+from sqlalchemy import delete, select
+
+from catalog.db.tables.search import search_entry, search_text, search_token, search_word
+from catalog.search import upkeep
+from catalog.search.state import IndexState, save_state, stored_state
+from catalog.search.vocabulary import DELETED_TEXTS, Vocabulary
+from tests.catalog.search.store import goods
+from tests.support.marks import sqlite_only
+
+TABLES = search_entry, search_text, search_token, search_word
+
+
+def contents(database):
+    with database.read() as db:
+        return [sorted(db.execute(select(table)).all()) for table in TABLES]
+
+
+def deleted_texts(database):
+    with database.read() as db:
+        return Vocabulary(db).count(DELETED_TEXTS)
+
+
+def test_the_index_follows_changes_and_ends_as_a_fresh_one_would(store, database, settings, monkeypatch):
+    assert store.search("lamp").total == store.search().total == 0
+    lamp, stool, desk = store.add("Norvik lamp", goods("Oak stool", "20"), "Pine desk")
+
+    store.change(stool, price=Decimal(5), shown_price=Decimal(5))
+    assert store.titles(sort="price")[0] == "Oak stool"
+    assert deleted_texts(database) == 0
+
+    store.change(lamp, title="Norvik lantern")
+    store.change(desk, is_listed=False)
+    store.change(stool, in_stock=False)
+    assert store.titles("lamp") == store.titles("desk") == store.suggest("pin") == []
+    assert (store.titles("lantren"), store.titles("stool")) == (["Norvik lantern"], ["Oak stool"])
+
+    monkeypatch.setattr(upkeep, "_LEAST_WASTE", 0)
+    upkeep.tidy(database, settings)
+    tidied, steps = contents(database), []
+    assert store.titles("norvik") == ["Norvik lantern"]
+    upkeep.reindex(database, settings, steps.append)
+    assert (contents(database), steps) == (tidied, [3])
+    assert store.titles("norvik") == ["Norvik lantern"]
+
+
+@sqlite_only
+def test_a_new_language_takes_over_when_tidy_has_rebuilt_the_index(store, database, settings):
+    store.add("Pralni stroj", "Oak chairs")
+    store.settings = settings.model_copy(update={"language": "sl"})
+    assert (store.titles("chair", exact=1), store.titles("pralnega stroja", exact=1)) == (["Oak chairs"], [])
+    upkeep.tidy(database, store.settings)
+    assert (store.titles("chair", exact=1), store.titles("pralnega stroja", exact=1)) == (
+        [],
+        ["Pralni stroj"],
+    )
+
+
+@sqlite_only
+def test_tidy_rebuilds_an_index_made_by_an_older_analyzer(store, database, settings):
+    store.add("Norvik lamp")
+    with database.write() as db:
+        db.exec_driver_sql("UPDATE product SET title = 'Norvik lantern'")
+    upkeep.tidy(database, settings)
+    assert store.titles("lantern") == []
+    with database.write() as db:
+        save_state(db, IndexState("en", version=0))
+    upkeep.tidy(database, settings)
+    assert store.titles("lantern") == ["Norvik lantern"]
+
+
+@sqlite_only
+def test_tidy_finishes_a_rebuild_that_was_interrupted(store, database, settings, monkeypatch):
+    store.add("Red lamp", "Green lamp", "Blue lamp")
+    monkeypatch.setattr(upkeep, "BATCH", 1)
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        upkeep.reindex(database, settings, interrupt)
+    assert store.search("lamp").total == 1
+    upkeep.tidy(database, settings)
+    assert store.search("lamp").total == 3
+    with database.read() as db:
+        assert stored_state(db) == IndexState("en")
+
+
+@sqlite_only
+def test_tidy_fills_an_index_that_a_dump_left_out(store, database, settings):
+    store.add("Norvik lamp")
+    with database.write() as db:
+        for table in TABLES:
+            db.execute(delete(table))
+        db.exec_driver_sql("INSERT INTO search_fts (search_fts) VALUES ('delete-all')")
+    upkeep.tidy(database, settings)
+    assert store.titles("lamp") == ["Norvik lamp"]
