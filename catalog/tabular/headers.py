@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from anyascii import anyascii
 
-from catalog.currency_signs import LOCAL_SIGNS, WORDLIKE_CODES, meanings
+from catalog.currency_signs import UNIT_SIGNS, WORDLIKE_CODES, WORDLIKE_SIGNS, meanings
 
 _NOTE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _PLAIN_WORD = re.compile(r"[a-z0-9]+")
@@ -35,7 +35,7 @@ def split_currency(name: str) -> tuple[str, str | None]:
 
 
 def _is_currency(word: str) -> bool:
-    is_doubtful = word.upper() in WORDLIKE_CODES or word.lower() in LOCAL_SIGNS
+    is_doubtful = word.upper() in WORDLIKE_CODES or word.lower() in UNIT_SIGNS | WORDLIKE_SIGNS
     return bool(meanings(word)) and (not is_doubtful or word in ("Ft", "KM", "BAM", "MDL", "TRY"))
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import click
-from catalog.search.index import reindex
 
 from catalog.clock import utc_now
 from catalog.db.backup import back_up, restore
@@ -14,6 +13,7 @@ from catalog.db.revisions import stored_revision
 from catalog.db.schema_text import mysql_schema
 from catalog.errors import NakupError
 from catalog.jobs.liveness import live_workers
+from catalog.search.upkeep import reindex
 from catalog.settings import Settings, load_settings
 from catalog.shops import all_shops
 from nakup.commands.options import FILE

@@ -1,0 +1,104 @@
+import threading
+
+import pytest
+from sqlalchemy import select
+
+from catalog.db.database import open_database
+from catalog.db.tables import metadata
+from catalog.jobs.worker import Worker
+from catalog.publish import publish_all
+from catalog.rule_versions import save_rules
+from catalog.settings import Settings
+from parser.stage.job import parse_waiting
+from tests.support.commands import Nakup
+from tests.support.marks import sqlite_only
+from tests.support.stock import product_page, sell, store_page
+
+
+@pytest.fixture(params=["sqlite", "mariadb"])
+def target(request, tmp_path):
+    url = request.getfixturevalue("mariadb").new_database() if request.param == "mariadb" else None
+    return Settings(data_dir=tmp_path / "target", database_url=url)
+
+
+def rows_of(database, *names):
+    tables = [metadata.tables[name] for name in names]
+    with database.read() as db:
+        return {table.name: db.execute(select(table).order_by(*table.primary_key)).all() for table in tables}
+
+
+def test_a_backup_of_either_database_loads_into_either(database, settings, shop, nakup, target, tmp_path):
+    with database.write() as db:
+        save_rules(db, shop.id, "# Čaj in 🫖\n")
+    for price in ("70.50", "68.00"):
+        store_page(database, shop, 1, product_page("Žametni stol 🪑", price))
+        parse_waiting(database, settings)
+    publish_all(database, settings)
+    nakup("db", "backup", tmp_path / "backup.db")
+
+    there = Nakup(target)
+    there("db", "restore", tmp_path / "backup.db")
+    kept = ("shop", "rule_version", "page", "page_body", "offer", "price_change", "product")
+    with open_database(target) as restored:
+        assert rows_of(restored, *kept) == rows_of(database, *kept)
+        sell(restored, target, shop, "Oak stool", "20.00")
+    assert there.json_lines("search", "zametni", "--json") == nakup.json_lines("search", "zametni", "--json")
+    assert there.json_lines("search", "zametni", "--json")[0]["total"] == 1
+
+    assert "--replace" in there("db", "restore", tmp_path / "backup.db", exit_code=1).stderr
+    there("db", "restore", tmp_path / "backup.db", "--replace")
+    assert there.json_lines("search", "oak", "--json")[0]["total"] == 0
+
+
+def test_a_backup_taken_during_writing_is_consistent(database, shop, nakup, tmp_path):
+    done = threading.Event()
+
+    def keep_storing():
+        for number in range(1, 5000):
+            store_page(database, shop, number, "<p>A page</p>")
+            if done.is_set():
+                return
+
+    store_page(database, shop, 0, "<p>The first page</p>")
+    writer = threading.Thread(target=keep_storing)
+    writer.start()
+    try:
+        nakup("db", "backup", tmp_path / "nakup.db")
+    finally:
+        done.set()
+        writer.join()
+    with open_database(Settings(data_dir=tmp_path)) as backup:
+        copied = rows_of(backup, "page", "page_body")
+    assert [row.id for row in copied["page"]] == [row.page_id for row in copied["page_body"]] != []
+
+
+@sqlite_only
+def test_a_bad_backup_changes_nothing(database, settings, shop, nakup, tmp_path):
+    sell(database, settings, shop, "Oak stool", "70.50")
+    before = nakup("export").stdout
+    nakup("db", "backup", tmp_path / "whole.db")
+    whole = (tmp_path / "whole.db").read_bytes()
+    for content, cause in (
+        (b"", "not a backup"),
+        (b"id,title", "not a backup"),
+        (whole[:20_000], "cannot be read"),
+    ):
+        (tmp_path / "bad.db").write_bytes(content)
+        assert cause in nakup("db", "restore", tmp_path / "bad.db", "--replace", exit_code=1).stderr
+    assert "No such file" in nakup("db", "restore", tmp_path / "none.db", "--replace", exit_code=1).stderr
+    with Worker(database, "worker"):
+        assert (
+            "Stop it first" in nakup("db", "restore", tmp_path / "whole.db", "--replace", exit_code=1).stderr
+        )
+    assert nakup("export").stdout == before
+
+
+@sqlite_only
+def test_a_backup_overwrites_neither_the_database_nor_another_kind_of_file(
+    database, settings, nakup, tmp_path
+):
+    assert "the database itself" in nakup("db", "backup", settings.data_dir / "nakup.db", exit_code=1).stderr
+    (tmp_path / "notes.txt").write_text("Keep me")
+    assert "not a backup" in nakup("db", "backup", tmp_path / "notes.txt", exit_code=1).stderr
+    nakup("db", "backup", tmp_path)
+    assert len(list(tmp_path.glob("nakup-*.db"))) == 1
