@@ -83,9 +83,15 @@ def load_tree(db: Connection, language: str = "en") -> Tree:
 
 def bundled_categories() -> list[Category]:
     return [
-        Category(node["id"], node.get("parent"), node["name"]["en"], tuple(node["words"].split()))
-        for node in _bundled().values()
+        Category(node_id, node.get("parent"), node["name"]["en"], tuple(node["words"].split()))
+        for node_id, node in _bundled().items()
     ]
+
+
+def bundled_name(category_id: int, name: str) -> str | None:
+    """The English name of a bundled category, if `name` is its name in some language."""
+    names = _bundled().get(category_id, {}).get("name", {})
+    return str(names["en"]) if name in names.values() else None
 
 
 def _stored_categories(db: Connection) -> list[Category]:
@@ -104,4 +110,4 @@ def _translated(node: Category, language: str) -> Category:
 @cache
 def _bundled() -> dict[int, dict[str, Any]]:
     text = files("catalog.categories").joinpath("default_tree.toml").read_text(encoding="utf-8")
-    return {node["id"]: node for node in tomllib.loads(text)["category"]}
+    return {int(node_id): node for node_id, node in tomllib.loads(text).items()}

@@ -1,1 +1,46 @@
 """What the matcher keeps between runs."""
+
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, LargeBinary, String, Text
+
+from catalog import limits
+from catalog.db.columns import Id
+from catalog.db.tables.base import owner_column, table
+
+TERM_LENGTH = 40
+
+# See catalog/matching/terms.py.
+match_term = table(
+    "match_term",
+    Column("term", String(TERM_LENGTH), primary_key=True),
+    Column("offers", Integer, nullable=False),
+    Column("shops", BigInteger, nullable=False),
+    Column("listed", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Outlives its offer until the offer's terms have been counted out, so it has no foreign key.
+matched_offer = table(
+    "matched_offer",
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("profile", Text, nullable=False),
+    Column("reason", String(limits.NAME_LENGTH)),
+    # The operator merged its product.
+    Column("is_pinned", Boolean, nullable=False, default=False),
+)
+
+# The lower id comes first.
+match_suggestion = table(
+    "match_suggestion",
+    owner_column("product", primary_key=True),
+    Column("other_id", Id, ForeignKey("product.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("percent", Integer, nullable=False, index=True),
+    Column("reason", String(limits.NAME_LENGTH), nullable=False),
+    Column("is_by_barcode", Boolean, nullable=False),
+)
+
+# Offers that the operator keeps in different products. Each pair is stored both ways round.
+kept_apart = table(
+    "kept_apart",
+    owner_column("offer", primary_key=True),
+    Column("other_id", Id, ForeignKey("offer.id", ondelete="CASCADE"), primary_key=True, index=True),
+)

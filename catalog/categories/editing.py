@@ -1,0 +1,105 @@
+"""The operator's changes to the category tree. Each sends every product to be mapped again."""
+
+import re
+import secrets
+
+from sqlalchemy import Connection, delete, insert, update
+
+from catalog import limits
+from catalog.categories.finder import SHORTEST_STEM, words_in
+from catalog.categories.tree import VERSION, Tree, bundled_categories, bundled_name, load_tree
+from catalog.db.statements import lock
+from catalog.db.tables.categories import category, category_override
+from catalog.db.tables.offers import offer
+from catalog.errors import InputError
+from catalog.site_values import get_value, set_value
+from catalog.stale_products import mark_products_of
+
+
+def add_category(db: Connection, name: str, parent_id: int | None = None, words: str = "") -> int:
+    """`words` are separated by spaces, commas or lines. The name counts as one of them."""
+    tree = _editable_tree(db)
+    if sum(1 for _ in tree) >= limits.CATEGORIES:
+        raise InputError(f"The tree is full: it holds {limits.CATEGORIES} categories.")
+    _check_place(tree, parent_id, levels=1)
+    name = _checked_name(tree, name, parent_id, None)
+    added = db.execute(insert(category).values(name=name, parent_id=parent_id, words=_checked_words(words)))
+    _publish(db)
+    return added.lastrowid
+
+
+def edit_category(db: Connection, category_id: int, *, name: str, parent_id: int | None, words: str) -> None:
+    """Rename a category, move it with all below it, and set its words."""
+    tree = _editable_tree(db)
+    tree.require(category_id)
+    below = tree.subtree_ids(category_id)
+    if parent_id in below:
+        raise InputError("A category cannot be moved below itself.")
+    levels = max(len(tree.path(each)) for each in below) - len(tree.path(category_id)) + 1
+    _check_place(tree, parent_id, levels)
+    name = _checked_name(tree, bundled_name(category_id, name.strip()) or name, parent_id, category_id)
+    changes = {"name": name, "parent_id": parent_id, "words": _checked_words(words)}
+    db.execute(update(category).where(category.c.id == category_id).values(changes))
+    _publish(db)
+
+
+def remove_category(db: Connection, category_id: int) -> None:
+    """Its children and overrides pass to its parent."""
+    parent_id = _editable_tree(db).require(category_id).parent_id
+    db.execute(update(category).where(category.c.parent_id == category_id).values(parent_id=parent_id))
+    overridden = category_override.c.category_id == category_id
+    if parent_id is None:
+        db.execute(delete(category_override).where(overridden))
+    else:
+        db.execute(update(category_override).where(overridden).values(category_id=parent_id))
+    db.execute(delete(category).where(category.c.id == category_id))
+    _publish(db)
+
+
+def _editable_tree(db: Connection) -> Tree:
+    """Before the first edit, the bundled tree is copied into the database."""
+    lock(db, "categories")
+    if get_value(db, VERSION) is None:
+        rows = [
+            {"id": node.id, "parent_id": node.parent_id, "name": node.name, "words": node.words}
+            for node in bundled_categories()
+        ]
+        db.execute(insert(category), rows)
+        set_value(db, VERSION, secrets.token_hex(8))
+    return load_tree(db)
+
+
+def _publish(db: Connection) -> None:
+    set_value(db, VERSION, secrets.token_hex(8))
+    mark_products_of(db, offer.c.status == "active")
+
+
+def _check_place(tree: Tree, parent_id: int | None, levels: int) -> None:
+    if parent_id is not None:
+        tree.require(parent_id)
+    if len(tree.path(parent_id)) + levels > limits.CATEGORY_NESTING:
+        raise InputError(f"The tree can be {limits.CATEGORY_NESTING} levels deep at most.")
+
+
+def _checked_name(tree: Tree, name: str, parent_id: int | None, own_id: int | None) -> str:
+    name = " ".join(name.split())
+    if not name or len(name) > limits.NAME_LENGTH:
+        raise InputError(f"A category's name needs 1 to {limits.NAME_LENGTH} characters.")
+    if any(
+        node.name.casefold() == name.casefold() and node.id != own_id for node in tree.children(parent_id)
+    ):
+        raise InputError(f"There is already a category named {name} in that place.")
+    return name
+
+
+def _checked_words(text: str) -> list[str]:
+    if len(text) > limits.CATEGORY_WORDS_LENGTH:
+        raise InputError(f"A category's words can take {limits.CATEGORY_WORDS_LENGTH} characters at most.")
+    words = list(dict.fromkeys(re.findall(r"[^\s,;]+", text.lower())))
+    for word in words:
+        if "*" in word.strip("*") or len("".join(words_in(word))) < (SHORTEST_STEM if "*" in word else 1):
+            raise InputError(
+                f"{word!r} cannot be used: a word needs letters or digits, and {SHORTEST_STEM} of them "
+                "to take a * at its start or end."
+            )
+    return words

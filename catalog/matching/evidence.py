@@ -1,0 +1,189 @@
+"""The signs for and against two offers being one product. weights.toml says what each is worth."""
+
+import math
+from typing import NamedTuple
+
+from catalog.matching.codes import Likeness, compare_codes
+from catalog.matching.conflicts import stated_conflicts
+from catalog.matching.entry import Entry
+from catalog.matching.profile import Profile
+from catalog.matching.terms import TermIndex
+from catalog.matching.vocabulary import COLOURS
+
+_LEAD = 5
+_USUAL_PRICE_GAP = 0.3
+_LONG_CODE = 5
+_CONFLICT_SIGNS = {
+    "colour": "other_colour",
+    "capacity": "other_capacity",
+    "model tier": "other_tier",
+    "tier": "other_tier",
+    "accessory": "accessory",
+    "purpose": "accessory",
+    "pack count": "other_pack",
+}
+
+
+class Evidence(NamedTuple):
+    signs: dict[str, float]
+    conflicts: list[str]
+    code: str
+    """The model code that both have, if any."""
+    code_strength: float
+
+
+class _Cover(NamedTuple):
+    """How much of one title the other repeats."""
+
+    share: float
+    shared_weight: float
+    own_word: float
+    """The weight of its most telling word that the other lacks."""
+    own_lead: float
+    own_marks: list[str]
+
+
+def gather_evidence(first: Entry, second: Entry, index: TermIndex) -> Evidence:
+    one, other = first.profile, second.profile
+    signs: dict[str, float] = {"base": 1.0}
+    conflicts = stated_conflicts(one, other)
+    code, strength = _code_signs(one, other, index, signs)
+    left, right = _cover(first, other, code), _cover(second, one, code)
+    # The less a shared code says, the more the words must.
+    doubt = 1 - strength
+    most, least = max(left.share, right.share), min(left.share, right.share)
+    signs["most_cover"] = most
+    signs["least_cover"] = least
+    if least > 0.99:
+        signs["same_words"] = min(1.0, left.shared_weight / 2) ** 2 * doubt
+    signs["shared_weight"] = math.log1p(min(left.shared_weight, right.shared_weight, 4)) * doubt
+    signs["own_words_both"] = min(left.own_word, right.own_word) * doubt
+    signs["own_lead_both"] = min(left.own_lead, right.own_lead) * doubt
+    if left.own_marks and right.own_marks:
+        signs["own_numbers_both"] = doubt
+        is_numbered = least > 0.7 and all(len(mark) <= 2 for mark in left.own_marks + right.own_marks)
+        if strength < 0.5 or is_numbered:
+            conflicts.append("model")
+    elif left.own_marks or right.own_marks:
+        signs["own_numbers_one"] = doubt
+    if "other_ending" in signs or ("near_code" in signs and "same_code" not in signs):
+        conflicts.append("model")
+    if shared_marks := [first.weights[mark] for mark in one.marks if mark in other.word_set]:
+        signs["shared_number"] = max(shared_marks) * doubt
+    _trait_signs(one, other, conflicts, signs)
+    if "other_colour" in signs and strength > 0.5:
+        signs["other_colour_despite_code"] = signs.pop("other_colour")
+    if "other_amount" in signs and strength > 0.5:
+        signs["other_amount_despite_code"] = signs.pop("other_amount")
+    if one.words and other.words and not _same_maker(one, other):
+        signs["other_maker"] = 1.0
+    # Equal titles at far different prices are a misread price, which is for the price checks to hold back.
+    if min(first.price, second.price) > 0 and first.currency == second.currency and least <= 0.99:
+        gap = abs(math.log(first.price) - math.log(second.price)) - _USUAL_PRICE_GAP
+        signs["price_gap"] = min(1.0, max(0.0, gap)) * (1 - strength / 2)
+    return Evidence(signs, conflicts, code, strength)
+
+
+def _code_signs(one: Profile, other: Profile, index: TermIndex, signs: dict[str, float]) -> tuple[str, float]:
+    """Adds the signs of model codes. Returns the best shared code, and how surely it names one product."""
+    best, strength, sign = "", 0.0, ""
+    seen = set()
+    for code in one.codes:
+        for rival in other.codes:
+            likeness, shared = compare_codes(code, rival)
+            if likeness >= Likeness.LONGER:
+                crowd = min(index.crowd("#" + code.stem), index.crowd("#" + rival.stem))
+                if code.core == rival.core and code.core in one.word_set:
+                    crowd = min(crowd, index.crowd(code.core))
+                found = _strength(shared, crowd)
+                if found + (likeness == Likeness.SAME) / 10 > strength + (sign == "same_code") / 10:
+                    best, strength = shared, found
+                    sign = "same_code" if likeness == Likeness.SAME else "longer_code"
+            elif likeness:
+                seen.add((likeness, code.core, rival.core))
+    if not best:
+        best, strength = max(_hidden_code(one, other, index), _hidden_code(other, one, index), key=_second)
+        sign = "longer_code"
+    if best:
+        signs[sign] = strength
+        if repeats := _repeats_code(one, other) + _repeats_code(other, one):
+            signs["whole_code_both" if repeats == 2 else "whole_code_one"] = 1.0
+    for likeness, core, rival_core in seen:
+        if core not in other.compact and rival_core not in one.compact:
+            signs["near_code" if likeness == Likeness.NEAR else "other_ending"] = 1.0
+        elif likeness == Likeness.OTHER_ENDING and not best:
+            signs["other_ending"] = 1.0
+    coded = _has_long_code(one) + _has_long_code(other)
+    if coded and "other_ending" not in signs:
+        signs["unshared_code_both" if coded == 2 else "unshared_code_one"] = 1 - strength
+    return best, strength
+
+
+def _repeats_code(one: Profile, other: Profile) -> bool:
+    """Whether the other title has this one's longest code, to its last letter."""
+    core = max((code.core for code in one.codes), key=len, default="")
+    return len(core) >= _LONG_CODE and core in other.compact
+
+
+def _second(pair: tuple[str, float]) -> float:
+    return pair[1]
+
+
+def _hidden_code(one: Profile, other: Profile, index: TermIndex) -> tuple[str, float]:
+    """A long code that the other title splits or runs into its neighbours."""
+    for code in one.codes:
+        if len(code.core) > _LONG_CODE and code.core in other.compact:
+            if not any(
+                word.startswith(code.core) and word[len(code.core) :].isdigit() for word in other.marks
+            ):
+                return code.core, _strength(code.core, index.crowd("#" + code.stem))
+    return "", 0.0
+
+
+def _strength(code: str, crowd: float) -> float:
+    length = len(code) - 1.5 * code.isdigit()
+    return min(1.0, max(0.0, (length - 2) / 5)) / (1 + max(0.0, crowd - 2) / 8)
+
+
+def _has_long_code(profile: Profile) -> bool:
+    return any(len(code.full) > _LONG_CODE and len(code.core) > 3 for code in profile.codes)
+
+
+def _cover(entry: Entry, other: Profile, code: str) -> _Cover:
+    shared = own_word = own_lead = 0.0
+    own_marks = []
+    words, compact, marks = other.word_set, other.compact, entry.profile.marks
+    for place, (word, weight) in enumerate(entry.weights.items()):
+        if word in words or (len(word) > 3 and word in compact) or (code and (word in code or code in word)):
+            shared += weight
+        elif word in marks:
+            if "_" + word in words:
+                shared += weight
+            elif place <= _LEAD or len(word) > 3 or len(entry.weights) < 10:
+                own_marks.append(word)
+        elif word[0] == "_":
+            shared += weight * (word[1:] in words)
+        elif word not in COLOURS:
+            if len(word) > 4 and word[:-1] in compact:
+                shared += weight
+                continue
+            if weight > own_word:
+                own_word = weight
+            if place < _LEAD:
+                own_lead += weight
+    return _Cover(shared / (entry.total_weight or 1), shared, own_word, min(own_lead, 1.5), own_marks)
+
+
+def _trait_signs(one: Profile, other: Profile, conflicts: list[str], signs: dict[str, float]) -> None:
+    for kind in conflicts:
+        if kind != "model":
+            signs[_CONFLICT_SIGNS.get(kind, "other_amount")] = 1.0
+    if "colour" in one.traits and "colour" in other.traits and "colour" not in conflicts:
+        signs["same_colour"] = 1.0
+    if agreeing := sum(kind in other.amounts and kind not in conflicts for kind in one.amounts):
+        signs["same_amounts"] = min(agreeing, 2)
+
+
+def _same_maker(one: Profile, other: Profile) -> bool:
+    """Without a brand column, a title's first word is the best guess at one."""
+    return (one.brand or one.words[0]) in other.compact or (other.brand or other.words[0]) in one.compact

@@ -1,0 +1,148 @@
+"""The terms of all known offers: how common each is, and some offers that have it."""
+
+import math
+import re
+import zlib
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from catalog.db.tables.matching import TERM_LENGTH
+from catalog.matching.family import family_term
+from catalog.matching.profile import Profile
+
+# A term lists this many of its offers at most, so a lookup costs the same in a catalogue of any size.
+_LISTED = 96
+_READ_PER_OFFER = 250
+_SEAT_BITS = 20
+_SEAT_MASK = (1 << _SEAT_BITS) - 1
+_SHOP_BITS = 63
+_LEAD = 5
+# A candidate needs this share of the best one's votes.
+_WEAKEST = 0.25
+_BY_WORDS = 8
+_BY_CODES = 5
+_CODE_PART = re.compile(r"[a-z]{0,3}\d+")
+
+
+def terms_of(profile: Profile) -> list[str]:
+    """Its words, and keys that survive other spellings of a code or make common words specific."""
+    terms = profile.words.copy()
+    terms += [f"{first} {second}" for first, second in pairwise(profile.words[:_LEAD])]
+    for code in profile.codes:
+        terms.append("#" + code.stem)
+        terms += ["#" + part for part in _CODE_PART.findall(code.full) if len(part) >= 4]
+    terms.append(family_term(profile))
+    terms.append(_title_term(profile))
+    if profile.gtin:
+        terms.append(gtin_term(profile))
+    if profile.mpn:
+        terms.append(mpn_term(profile))
+    return list(dict.fromkeys([term[:TERM_LENGTH].rstrip() for term in terms if term]))
+
+
+def weighed_terms(profile: Profile) -> list[str]:
+    """The terms whose counts a verdict on this offer needs."""
+    keys = [gtin_term(profile)] if profile.gtin else []
+    keys += [mpn_term(profile)] if profile.mpn else []
+    return [
+        term[:TERM_LENGTH] for term in (*profile.words, *keys, *("#" + code.stem for code in profile.codes))
+    ]
+
+
+def _title_term(profile: Profile) -> str:
+    """Finds the very variant in a family too large to list."""
+    text = " ".join([*sorted(profile.words), *profile.traits.get("size", ()), str(profile.pack)])
+    return f"!{zlib.crc32(text.encode()):x}" if profile.words else ""
+
+
+def gtin_term(profile: Profile) -> str:
+    return "=" + profile.gtin
+
+
+def mpn_term(profile: Profile) -> str:
+    return "+" + profile.mpn
+
+
+@dataclass(slots=True)
+class Term:
+    count: int = 0
+    shops: int = 0
+    """One bit for each shop that uses it; shops share a bit when there are many."""
+    listed: "array[int]" = field(default_factory=lambda: array("q"))
+    """Offer ids, each with its seat in the low bits."""
+
+    @property
+    def crowd(self) -> float:
+        """How many offers have it in a shop that uses it: about 1 for what names a single product."""
+        return max(1.0, self.count / (self.shops.bit_count() or 1))
+
+
+class TermIndex:
+    """Holds the terms that one run needs; whoever stores them adds to `terms` first."""
+
+    def __init__(self) -> None:
+        self.terms: dict[str, Term] = {}
+        self._weights: dict[str, float] = {}
+
+    def add(self, offer_id: int, shop_id: int, seat: int, terms: Iterable[str]) -> None:
+        entry, shop_bit = offer_id << _SEAT_BITS | seat & _SEAT_MASK, 1 << shop_id % _SHOP_BITS
+        for text in terms:
+            term = self.terms.get(text)
+            if term is None:
+                term = self.terms[text] = Term()
+            term.count += 1
+            term.shops |= shop_bit
+            if len(term.listed) < _LISTED:
+                term.listed.append(entry)
+
+    def remove(self, offer_id: int, terms: Iterable[str]) -> None:
+        for text in terms:
+            if term := self.terms.get(text):
+                term.count = max(0, term.count - 1)
+                term.listed = array("q", [entry for entry in term.listed if entry >> _SEAT_BITS != offer_id])
+
+    def count(self, text: str) -> int:
+        term = self.terms.get(text)
+        return term.count if term else 0
+
+    def crowd(self, text: str) -> float:
+        term = self.terms.get(text[:TERM_LENGTH])
+        return term.crowd if term else 1.0
+
+    def weight(self, word: str) -> float:
+        """1 for a word that names one product, falling towards 0 for one that many share."""
+        weight = self._weights.get(word)
+        if weight is None:
+            weight = self._weights[word] = 0.05 + 0.95 * math.log1p(200 / self.crowd(word)) / math.log1p(200)
+        return weight
+
+    def holders(self, text: str) -> list[int]:
+        term = self.terms.get(text)
+        return [entry >> _SEAT_BITS for entry in term.listed] if term else []
+
+    def candidates(self, terms: Sequence[str], seat: int) -> list[int]:
+        """Offers of other seats that share rare terms. Codes are asked alone too, as spelling cannot sway them."""
+        found = self._best(terms, seat & _SEAT_MASK, _BY_WORDS)
+        if found:
+            found += self._best([text for text in terms if text[0] in "#+"], seat & _SEAT_MASK, _BY_CODES)
+        return [entry >> _SEAT_BITS for entry in dict.fromkeys(found)]
+
+    def _best(self, terms: Sequence[str], seat: int, limit: int) -> list[int]:
+        votes: dict[int, float] = {}
+        budget = _READ_PER_OFFER
+        for term in sorted([term for text in terms if (term := self.terms[text]).count > 1], key=_count):
+            vote = 1 / math.sqrt(term.count)
+            for entry in term.listed:
+                if entry & _SEAT_MASK != seat:
+                    votes[entry] = votes.get(entry, 0.0) + vote
+            budget -= len(term.listed)
+            if budget <= 0:
+                break
+        best = sorted(votes, key=votes.__getitem__, reverse=True)[:limit]
+        return [entry for entry in best if votes[entry] >= _WEAKEST * votes[best[0]]]
+
+
+def _count(term: Term) -> int:
+    return term.count

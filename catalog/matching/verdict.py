@@ -1,0 +1,150 @@
+"""The judgement on a pair of offers: by barcode, then by brand and part number, then by title."""
+
+import tomllib
+from enum import IntEnum
+from importlib.resources import files
+from typing import NamedTuple
+
+from catalog.matching.conflicts import stated_conflicts
+from catalog.matching.entry import Entry
+from catalog.matching.evidence import Evidence, gather_evidence
+from catalog.matching.profile import Profile
+from catalog.matching.terms import TermIndex, gtin_term, mpn_term
+
+_FITTED = tomllib.loads(files("catalog.matching").joinpath("weights.toml").read_text(encoding="utf-8"))
+WEIGHTS: dict[str, float] = _FITTED["signs"]
+RIVALRY: dict[str, float] = _FITTED["rivalry"]
+
+# Scores are log-odds.
+_GTIN_SCORE = 12.0
+_MPN_SCORE = 7.0
+_DOUBTED_SCORE = 1.0
+_OTHER_GTIN = -3.0
+_OTHER_MPN = -2.0
+_OTHER_BRAND = -1.5
+_FIRM_CONFLICT = -7.0
+_FIRM_CONFLICTS = frozenset({"pack count", "size", "audience", "purpose"})
+# An identifier that a shop puts on more offers than this is a placeholder, or names a whole range.
+_IDENTIFIER_CROWD = 4
+_STRONG_CODE = 0.8
+_LONG_STEM = 7
+# One title may simply not mention these, or mention another of the product's figures.
+_WEAK_CONFLICTS = frozenset({"tier", "accessory", "purpose", "year", "power", "frequency", "resolution"})
+_ACCESSORY = ("accessory", "purpose")
+_CONFLICT_NAMES = {"tier": "edition", "model tier": "edition"} | dict.fromkeys(_ACCESSORY, "kind of thing")
+
+
+class Basis(IntEnum):
+    TITLE = 0
+    MPN = 1
+    GTIN = 2
+
+
+class Verdict(NamedTuple):
+    score: float
+    basis: Basis
+    shared: str
+    """The barcode, part number or model code that both have."""
+    conflict: str
+    """What forbids a merge without review, if anything."""
+    is_enough: bool = True
+    """False where the titles are alike, but each has words that may make it another product."""
+
+    @property
+    def reason(self) -> str:
+        if self.basis == Basis.GTIN:
+            reason = f"Same barcode {self.shared.removeprefix('0')}"
+        elif self.basis == Basis.MPN:
+            reason = f"Same brand and part number {self.shared[:40].upper()}"
+        else:
+            reason = f"Same model code {self.shared[:40].upper()}" if self.shared else "Similar titles"
+        if self.conflict:
+            return f"{reason}, but another {_CONFLICT_NAMES.get(self.conflict, self.conflict)}"
+        return reason
+
+
+def judge(first: Entry, second: Entry, index: TermIndex) -> Verdict:
+    one, other = first.profile, second.profile
+    same_gtin = _share_gtin(one, other, index)
+    is_plain_case = same_gtin and first.seat != second.seat and one.marks == other.marks
+    if is_plain_case and not _brands_differ(one, other) and not stated_conflicts(one, other):
+        return Verdict(_GTIN_SCORE, Basis.GTIN, one.gtin, "")
+    evidence = gather_evidence(first, second, index)
+    if same_gtin:
+        if first.seat == second.seat and one.variant != other.variant:
+            return Verdict(-_GTIN_SCORE, Basis.GTIN, one.gtin, "variant")
+        conflict = _conflict_despite_identifier(first, second, evidence)
+        return Verdict(_DOUBTED_SCORE if conflict else _GTIN_SCORE, Basis.GTIN, one.gtin, conflict)
+    score = sum([WEIGHTS[sign] * value for sign, value in evidence.signs.items()])
+    other_gtin = "barcode" if one.gtin and other.gtin and one.gtin != other.gtin else ""
+    if _share_mpn(one, other, index) and _is_real_mpn(one, other, evidence):
+        conflict = other_gtin or _conflict_despite_identifier(first, second, evidence)
+        score = (
+            max(_DOUBTED_SCORE, min(score, _MPN_SCORE / 2)) if conflict else _MPN_SCORE + max(score, 0) / 10
+        )
+        return Verdict(score, Basis.MPN, one.mpn, conflict)
+    return _judge_titles(one, other, evidence, score + _OTHER_GTIN * bool(other_gtin), other_gtin)
+
+
+def _judge_titles(one: Profile, other: Profile, evidence: Evidence, score: float, conflict: str) -> Verdict:
+    if one.mpn and other.mpn and one.mpn not in other.compact and other.mpn not in one.compact:
+        score += _OTHER_MPN
+        conflict = conflict or ("" if one.mpn.isdigit() or other.mpn.isdigit() else "part number")
+    if _brands_differ(one, other):
+        score += _OTHER_BRAND
+        conflict = conflict or "brand"
+    conflicts = evidence.conflicts
+    if not _FIRM_CONFLICTS.isdisjoint(conflicts) or ("colour" in conflicts and "size" in one.traits):
+        score += _FIRM_CONFLICT * (1 - 0.75 * evidence.code_strength)
+    if evidence.code_strength >= _STRONG_CODE:
+        conflicts = [kind for kind in conflicts if kind not in _WEAK_CONFLICTS or kind in _ACCESSORY]
+    is_enough = evidence.code_strength >= 0.5 or evidence.signs["own_words_both"] == 0
+    # In a short code one more letter makes another model, as in 7600 and 7600K.
+    if "longer_code" in evidence.signs and evidence.code[-1].isdigit() and len(evidence.code) < _LONG_STEM:
+        is_enough = is_enough and "whole_code_both" in evidence.signs
+    return Verdict(score, Basis.TITLE, evidence.code, next(iter(conflicts), conflict), is_enough)
+
+
+def _share_gtin(one: Profile, other: Profile, index: TermIndex) -> bool:
+    if not one.gtin or one.gtin != other.gtin:
+        return False
+    return index.crowd(gtin_term(one)) <= _IDENTIFIER_CROWD or one.word_set == other.word_set
+
+
+def _conflict_despite_identifier(first: Entry, second: Entry, evidence: Evidence) -> str:
+    """Titles in two languages share few words, so a word that one lacks counts only among like titles."""
+    is_alike = evidence.signs["most_cover"] > 0.8
+    has_other_code = "near_code" in evidence.signs or "other_ending" in evidence.signs
+    for kind in evidence.conflicts:
+        if kind == "model":
+            if has_other_code or evidence.signs["own_words_both"] == 0:
+                return kind
+        elif is_alike or kind not in _WEAK_CONFLICTS:
+            return kind
+    if not is_alike and first.seat == second.seat:
+        return "title"
+    if evidence.signs["most_cover"] < 0.3 and _brands_differ(first.profile, second.profile):
+        return "brand"
+    return ""
+
+
+def _share_mpn(one: Profile, other: Profile, index: TermIndex) -> bool:
+    return bool(one.mpn) and one.mpn == other.mpn and index.crowd(mpn_term(one)) <= _IDENTIFIER_CROWD
+
+
+def _is_real_mpn(one: Profile, other: Profile, evidence: Evidence) -> bool:
+    """Makers reuse each other's numbers, and shops fill the column with their own row ids."""
+    cover = evidence.signs["most_cover"]
+    is_plain = one.mpn.isalpha() or len(one.mpn) < (7 if one.mpn.isdigit() else 5)
+    has_brand = bool(one.brand and one.brand in other.compact) or bool(
+        other.brand and other.brand in one.compact
+    )
+    if has_brand:
+        return not is_plain or cover >= 0.35
+    return cover >= (0.6 if is_plain else 0.3) and not (is_plain and _brands_differ(one, other))
+
+
+def _brands_differ(one: Profile, other: Profile) -> bool:
+    if not (one.brand and other.brand):
+        return False
+    return one.brand[:5] not in other.compact and other.brand[:5] not in one.compact

@@ -1,0 +1,55 @@
+"""The word lists of vocabulary.toml, folded as titles are."""
+
+import re
+import tomllib
+from importlib.resources import files
+
+from anyascii import anyascii
+
+# Scripts that leave no space between words.
+_IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]{1,2}")
+
+
+def fold(text: str) -> str:
+    """Lower-case ASCII."""
+    if not text.isascii():
+        text = anyascii(_IDEOGRAPH.sub(r" \g<0> ", text.replace("™", " ").replace("®", " ")))
+    return text.lower()
+
+
+_LISTS = tomllib.loads(files("catalog.matching").joinpath("vocabulary.toml").read_text(encoding="utf-8"))
+
+
+def _words(text: str) -> frozenset[str]:
+    endings = ["", *_LISTS["endings"]["adjective"].split()]
+    return frozenset(
+        word.rstrip("*") + ending
+        for word in fold(text).split()
+        for ending in (endings if word.endswith("*") else [""])
+    )
+
+
+def _meanings(name: str) -> dict[str, str]:
+    return {word: meaning for meaning, text in _LISTS[name].items() for word in _words(text)}
+
+
+FILLERS = _words(_LISTS["fillers"])
+INCLUSIONS = _words(_LISTS["inclusions"])
+PURPOSES = _words(_LISTS["purposes"])
+SOFT_TIERS = _words(_LISTS["soft_tiers"])
+TIERS = _words(_LISTS["tiers"]) | SOFT_TIERS
+FEATURES = _words(_LISTS["features"])
+ACCESSORIES = _words(_LISTS["accessories"])
+PIECES = _words(_LISTS["pieces"])
+PACKS: list[str] = _LISTS["packs"]
+SIZE_LABELS = _words(_LISTS["size_labels"])
+PLACEHOLDERS = _words(_LISTS["placeholders"])
+SIZES = _meanings("sizes")
+AUDIENCES = _meanings("audiences")
+COLOURS = _meanings("colours")
+UNITS: dict[str, tuple[str, float]] = {
+    spelling: (kind, factor)
+    for kind, units in _LISTS["units"].items()
+    for spellings, factor in units.items()
+    for spelling in spellings.split()
+}

@@ -1,0 +1,50 @@
+"""`nakup match`: group a CSV file of offers with the catalogue's matcher."""
+
+import csv
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from catalog.errors import InputError
+from catalog.matching.offer_file import read_offer_file
+from catalog.matching.offline import match_offers
+from nakup.terminal import counted, progress_bar, say
+
+_PROBLEMS_SHOWN = 20
+_FORMULA = re.compile(r"[=@]|[+-](?![\w.-]*$)")
+
+
+def _as_text(cell: str) -> str:
+    """Keeps a spreadsheet from running an id as a formula."""
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+@click.command("match")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def command(file: Path) -> None:
+    """Group the offers in FILE into products, and store nothing.
+
+    FILE has the columns id, shop and title, and may have brand, mpn, gtin, price, currency and condition.
+    The output is CSV: each id with its `product`, and with its `suggested` group, which is what the product
+    would be if every suggestion for review were accepted.
+    """
+    try:
+        ids, offers, problems = read_offer_file(file)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from error
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        say(problem)
+    if len(problems) > _PROBLEMS_SHOWN:
+        say(f"And {counted(len(problems) - _PROBLEMS_SHOWN, 'more problem')}.")
+    with progress_bar("Matching"):
+        products, suggested = match_offers(offers)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["id", "product", "suggested"])
+    writer.writerows(zip(map(_as_text, ids), products, suggested, strict=True))
+    product_count = max(products, default=0)
+    say(
+        f"{counted(len(ids), 'offer')} in {counted(product_count, 'product')}, "
+        f"with {counted(product_count - max(suggested, default=0), 'suggestion')} for review."
+    )
