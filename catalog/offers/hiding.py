@@ -44,5 +44,6 @@ def hidden_offers(db: Connection, settings: Settings, limit: int = 200) -> list[
 
 def hidden_products(db: Connection, limit: int = 200) -> list[HiddenProduct]:
     """The newest first."""
-    query = select(product.c.id, product.c.title).where(product.c.is_hidden, product.c.merged_into.is_(None))
-    return [HiddenProduct(*row) for row in db.execute(query.order_by(product.c.id.desc()).limit(limit))]
+    query = select(product.c.id, product.c.title, product.c.merged_into).where(product.c.is_hidden)
+    rows = db.execute(query.order_by(product.c.id.desc()).limit(limit))
+    return [HiddenProduct(row.id, row.title) for row in rows if row.merged_into is None]

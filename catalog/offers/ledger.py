@@ -2,15 +2,14 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, update
 
-from catalog.db.statements import chunks
-from catalog.db.tables.offers import offer, price_change
+from catalog.db.tables.offers import price_change
 from catalog.images import want_images
 from catalog.offers.known import KnownOffers
 from catalog.offers.merging import merge_fields, merge_identity
 from catalog.offers.reading import Outcome, Reading, Source
-from catalog.offers.record import ACTIVE, GONE, Record, update_records
+from catalog.offers.record import ACTIVE, GONE, Record, insert_records, update_records
 from catalog.offers.sighting import Sighting
 from catalog.pricing.corrections import Correction, correct_history
 from catalog.pricing.doubts import Verdict, judge
@@ -26,10 +25,6 @@ _BOOKKEEPING = frozenset({
     "url_id", "own_page_id", "list_url_id", "list_page_id", "missed_at", "feed_at", "platform_at",
     "read_at", "checked_at",
 })  # fmt: skip
-_INSERT = insert(offer)
-_NEW_IDS = select(offer.c.offer_key, offer.c.id).where(
-    offer.c.shop_id == bindparam("shop_id"), offer.c.offer_key.in_(bindparam("keys", expanding=True))
-)
 
 
 class Ledger:
@@ -67,7 +62,7 @@ class Ledger:
         db, records = self._db, self._known.records
         self._queue_images()
         written = update_records(db, [record for record in records if record.id])
-        self._insert([record for record in records if not record.id])
+        insert_records(db, self._shop_id, [record for record in records if not record.id])
         for record in self._named_currency:
             unnamed = (price_change.c.offer_id == record.id, price_change.c.currency.is_(None))
             db.execute(update(price_change).where(*unnamed).values(currency=record.currency))
@@ -171,13 +166,6 @@ class Ledger:
         ids = want_images(self._db, self._shop_id, list(wanting.values()))
         for record, url in wanting.items():
             record.image_id = ids[url]
-
-    def _insert(self, records: list[Record]) -> None:
-        for chunk in chunks(records):
-            self._db.execute(_INSERT, [record.new_row() for record in chunk])
-            by_key = {record.offer_key: record for record in chunk}
-            for key, offer_id in self._db.execute(_NEW_IDS, {"shop_id": self._shop_id, "keys": list(by_key)}):
-                by_key[key].id = offer_id
 
 
 def _last_word(record: Record) -> datetime:

@@ -68,15 +68,13 @@ def retire_pages(db: Connection, shop_id: int, url_ids: Collection[int]) -> int:
     now = utc_now()
     gone = unlisted = 0
     for chunk in chunks(url_ids):
-        found = [
-            record for record in load_records(db, offer.c.url_id.in_(chunk)) if record.shop_id == shop_id
-        ]
+        found = load_records(db, offer.c.url_id.in_(chunk))
         gone += _retire(db, found, now)
         for record in found:
             record.url_id, record.sources = None, record.sources.replace(MARKS[Source.PAGE], "")
         update_records(db, found)
         # The last page of a list goes whenever its items move up, so they are looked for on the others.
-        listed = and_(offer.c.list_url_id.in_(chunk), offer.c.shop_id == shop_id)
+        listed = offer.c.list_url_id.in_(chunk)
         unlisted += db.execute(update(offer).where(listed).values(list_page_id=None, missed_at=now)).rowcount
     return gone + (_retire_unlisted(db, shop_id, url_ids) if unlisted else 0)
 

@@ -7,10 +7,11 @@ from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
-from catalog.db.statements import update_by_id
+from catalog.db.statements import chunks
 from catalog.db.tables.offers import offer
+from catalog.offers.bulk import insert_rows, update_rows
 from catalog.offers.reading import Source
 
 ACTIVE = "active"
@@ -103,13 +104,14 @@ class Record:
         pairs = zip(COLUMNS, _values(self), self.stored, strict=True)
         return {name: value for name, value, stored in pairs if value != stored}
 
-    def new_row(self) -> dict[str, Any]:
-        return dict(zip(COLUMNS[1:], _values(self)[1:], strict=True))
-
 
 COLUMNS = tuple(column.name for column in fields(Record) if column.name != "stored")
 RECORDS = select(*(offer.c[name] for name in COLUMNS))
 _values = attrgetter(*COLUMNS)
+_values_without_id = attrgetter(*COLUMNS[1:])
+_IDS_BY_KEY = select(offer.c.offer_key, offer.c.id).where(
+    offer.c.shop_id == bindparam("shop_id"), offer.c.offer_key.in_(bindparam("keys", expanding=True))
+)
 
 
 def record_of(row: Row[Any]) -> Record:
@@ -130,13 +132,22 @@ def lock_records(db: Connection, offer_ids: Sequence[int]) -> list[Record]:
 
 def update_records(db: Connection, records: Iterable[Record]) -> dict[Record, tuple[str, ...]]:
     """Write only the columns that changed, since other stages write others. Returns their names."""
-    groups: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+    groups: dict[tuple[str, ...], list[tuple[Any, ...]]] = {}
     written = {}
     for record in records:
         if changes := record.changes():
             written[record] = tuple(changes)
-            groups.setdefault(written[record], []).append({"id": record.id, **changes})
+            groups.setdefault(written[record], []).append((*changes.values(), record.id))
             record.stored = _values(record)
-    for rows in groups.values():
-        update_by_id(db, offer, rows)
+    for names, rows in groups.items():
+        update_rows(db, offer, names, rows)
     return written
+
+
+def insert_records(db: Connection, shop_id: int, records: Sequence[Record]) -> None:
+    """Store new offers of one shop, and give each its id."""
+    for chunk in chunks(records):
+        insert_rows(db, offer, COLUMNS[1:], [_values_without_id(record) for record in chunk])
+        by_key = {record.offer_key: record for record in chunk}
+        for key, offer_id in db.execute(_IDS_BY_KEY, {"shop_id": shop_id, "keys": list(by_key)}).all():
+            by_key[key].id = offer_id

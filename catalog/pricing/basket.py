@@ -168,6 +168,6 @@ def _parcel_of(lines: Choice, rates: Rates) -> Parcel:
     if any(line.offer.currency != first.currency for line in lines):
         return Parcel(lines, subtotal, None)
     items = [(line.offer.price or Decimal(0), line.offer.stated_shipping) for line in lines]
-    own_subtotal = sum(((line.offer.price or 0) * line.quantity for line in lines), Decimal(0))
+    own_subtotal = sum(((line.offer.price or Decimal(0)) * line.quantity for line in lines), Decimal(0))
     fee = first.shipping_terms.for_order(items, own_subtotal)
     return Parcel(lines, subtotal, rates.convert(fee, first.currency))

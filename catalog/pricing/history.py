@@ -5,15 +5,15 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 
 from catalog.db.statements import chunks
 from catalog.db.tables.offers import price_change
 from catalog.offer import Availability
+from catalog.offers.bulk import insert_rows
 from catalog.offers.record import Record
 
 State = tuple[Decimal | None, str | None, str]
-_INSERT = insert(price_change)
 
 
 class Entry(NamedTuple):
@@ -42,8 +42,8 @@ def next_entry(record: Record, at: datetime, page_id: int | None) -> Entry:
 
 def append_entries(db: Connection, entries: Sequence[tuple[int, Entry]]) -> None:
     """Each comes with its offer's id."""
-    if entries:
-        db.execute(_INSERT, [{"offer_id": offer_id, **entry._asdict()} for offer_id, entry in entries])
+    rows = [(offer_id, *entry) for offer_id, entry in entries]
+    insert_rows(db, price_change, ("offer_id", *Entry._fields), rows)
 
 
 def load_histories(db: Connection, offer_ids: Collection[int]) -> dict[int, list[Entry]]:

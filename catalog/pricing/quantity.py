@@ -17,10 +17,15 @@ _DIGIT = re.compile(r"\d")
 _START = r"(?<![\w.,/+<>])(?<!\d-)(?<!\d–)(?<!\d - )(?<![a-z]-)"
 _NUMBER = r"\d{1,3}(?: \d{3})(?= ?(?:g|ml)\b)|\d{1,6}(?:[.,]\d{1,3})?"
 _MODEL_CODE = re.compile(r"[a-z]\d{2}|\d{2}[a-z]+\d")
+# What is described in these terms is a device, and its grams and litres are specifications.
+_DEVICE = re.compile(
+    r"\d ?(?:mah|[gt]b|[gm]hz|rpm|px|pixels?|zoll|watts?)\b|\d{3} ?w\b"
+    r"|802\.11|\b(?:class|eek|klasse|razred) a\b"
+)
 _BULK = 3
 """From this many kilograms or litres, a measure beside a model code is taken for a machine's rating."""
 _NETWORK = re.compile(r"[2-6]g")
-_MOST = {"kg": 1500, "l": 1500, PIECE: 100_000}
+_MOST = {"kg": 1500, "l": 210, PIECE: 100_000}
 
 
 class Quantity(NamedTuple):
@@ -100,15 +105,17 @@ class _Reader:
             return None
         if self._counted.search(title):
             return _pieces(counts.pop() if counts else 0)
-        if self._rated.search(title) and not self._consumable.search(title):
+        is_rated = self._rated.search(title) or (measures and _DEVICE.search(title))
+        if is_rated and not self._consumable.search(title):
             return None
         if not measures:
             return _pieces(counts.pop())
         found = self._total(measures, counts.pop() if counts else 1, rest)
         if found is None or not 0 < found.amount <= _MOST[found.unit]:
             return None
-        is_bulk = found.unit != PIECE and found.amount >= _BULK and not self._consumable.search(title)
-        return None if is_bulk and _MODEL_CODE.search(self._measure.sub(" ", title)) else found
+        if found.unit == PIECE or found.amount < _BULK or self._consumable.search(title):
+            return found
+        return None if _MODEL_CODE.search(self._measure.sub(" ", title)) else found
 
     def _is_contents(self, found: re.Match[str]) -> bool:
         text = found.string

@@ -132,7 +132,8 @@ def product_detail(
 
     `by_total` orders the offers by price with shipping.
     """
-    row = db.execute(select(product).where(product.c.id == live_product_id(db, product_id))).first()
+    live_id = live_product_id(db, product_id) or 0
+    row = db.execute(select(product).where(product.c.id == live_id)).first()
     view = viewpoint(db, settings)
     stored = view.offers_by_product(db, [row.id])[row.id] if row else []
     # These will be held when the product is next published.

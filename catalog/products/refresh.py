@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from catalog.categories.mapping import Clue, categories_for
-from catalog.db.statements import chunks, update_by_id
+from catalog.db.statements import chunks
 from catalog.db.tables.offers import offer, product
+from catalog.offers.bulk import update_rows
 from catalog.offers.ranking import ranked
 from catalog.offers.shown import ShownOffer, Viewpoint, viewpoint
 from catalog.pricing.history import load_histories
@@ -56,8 +57,8 @@ def refresh_products(db: Connection, product_ids: Collection[int], settings: Set
             if not summary["is_listed"]:
                 summary |= _prices((), None, view)
             if any(row[name] != value for name, value in summary.items()):
-                changed.append({"id": product_id, **summary})
-        update_by_id(db, product, changed)
+                changed.append((*(summary[name] for name in _SUMMARY), product_id))
+        update_rows(db, product, _SUMMARY, changed)
         _note_staleness(db, [each for group in offers.values() for each in group])
 
 
@@ -68,6 +69,10 @@ _LOOKS = {
     "attributes": lambda offers: presentation.joined_attributes(offers) or None,
     "thumbnail": presentation.best_picture,
 }
+_SUMMARY = (
+    *_LOOKS, "category_id", "is_listed", "best_offer_id", "price", "shown_price", "unit_price", "unit",
+    "offer_count", "shop_count", "in_stock", "drop_percent", "dropped_at", "was_price", "review_at",
+)  # fmt: skip
 
 
 def _by_age(offers: Offers) -> list[ShownOffer]:

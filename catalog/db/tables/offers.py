@@ -1,10 +1,16 @@
 """Products, their offers, and the changes of price and stock."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, String, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, String, Text, UniqueConstraint, text
 
 from catalog import limits
 from catalog.db.columns import Amount, Digest, Id, Json, Moment
 from catalog.db.tables.base import id_column, owner_column, table
+
+
+def _sparse_index(*names: str) -> Index:
+    """For a last column that is mostly null, as in every row from a feed. SQLite can leave those rows out."""
+    return Index(None, *names, sqlite_where=text(f"{names[-1]} IS NOT NULL"))
+
 
 product = table(
     "product",
@@ -20,7 +26,7 @@ product = table(
     Column("brand", String(limits.NAME_LENGTH)),
     Column("description", Text),
     Column("attributes", Json),
-    Column("category_id", Id, index=True),
+    Column("category_id", Id),
     Column("thumbnail", Digest),
     Column("best_offer_id", Id),
     # Of the cheapest offer that is new, can be bought and was confirmed lately.
@@ -37,6 +43,8 @@ product = table(
     Column("was_price", Amount),
     # When the summary will go out of date by itself, as an offer goes stale or a deal grows old.
     Column("review_at", Moment, index=True),
+    Index(None, "category_id", "is_listed"),
+    Index(None, "is_hidden", sqlite_where=text("is_hidden = 1")),
     sqlite_autoincrement=True,
 )
 
@@ -53,7 +61,7 @@ offer = table(
     Column("url", Text),
     Column("price", Amount),
     Column("old_price", Amount),
-    Column("held_price", Amount, index=True),
+    Column("held_price", Amount),
     Column("currency", String(3)),
     Column("availability", String(16), nullable=False, default="unknown"),
     Column("condition", String(16), nullable=False, default="new"),
@@ -71,7 +79,7 @@ offer = table(
     Column("shipping", Amount),
     Column("receipts", Json),
     # The page version that gave the price.
-    Column("page_id", Id, index=True),
+    Column("page_id", Id),
     Column("checked_at", Moment, nullable=False),
     # As its product's summary last saw it.
     Column("is_stale", Boolean, nullable=False, default=False),
@@ -81,9 +89,9 @@ offer = table(
     Column("variant_id", String(limits.NAME_LENGTH)),
     Column("sources", String(4), nullable=False, default=""),
     Column("origins", String(24), nullable=False, default=""),
-    Column("url_id", Id, index=True),
+    Column("url_id", Id),
     Column("own_page_id", Id),
-    Column("list_url_id", Id, index=True),
+    Column("list_url_id", Id),
     Column("list_page_id", Id),
     Column("missed_at", Moment),
     Column("feed_at", Moment),
@@ -96,7 +104,13 @@ offer = table(
     Column("vouched_price", Amount),
     UniqueConstraint("shop_id", "offer_key"),
     Index(None, "place_key", "feed_at"),
-    Index(None, "shop_id", "sku"),
+    _sparse_index("shop_id", "sku"),
+    _sparse_index("shop_id", "missed_at"),
+    _sparse_index("held_price"),
+    _sparse_index("page_id"),
+    _sparse_index("url_id"),
+    _sparse_index("list_url_id"),
+    Index(None, "is_hidden", sqlite_where=text("is_hidden = 1")),
     # Covers the counts by shop, so that they read no rows.
     Index("ix_offer_counts", "shop_id", "status", "is_hidden", "checked_at", "price", "product_id"),
     sqlite_autoincrement=True,
@@ -111,7 +125,8 @@ price_change = table(
     Column("price", Amount),
     Column("currency", String(3)),
     Column("availability", String(16), nullable=False),
-    Column("page_id", Id, index=True),
+    Column("page_id", Id),
     Column("is_invented", Boolean, nullable=False, default=False),
     Index(None, "offer_id", "changed_at"),
+    _sparse_index("page_id"),
 )

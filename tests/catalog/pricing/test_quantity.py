@@ -49,6 +49,7 @@ def test_contents_are_read_in_many_spellings(title, amount, unit):
         "Hiking backpack 30 l",
         "Dumbbell 10 kg",
         "Norvik X2 5G 128GB",
+        "Norvik Primo 2.4 Zoll 115 g, 800 mAh",
         "Wall hook, holds up to 5 kg",
         "Copy paper 80 g/m²",
         "Pond filter 3000 l/h",

@@ -1,0 +1,59 @@
+"""`nakup rates`."""
+
+from pathlib import Path
+
+import click
+
+from catalog import limits
+from catalog.pricing.ecb import DAILY_RATES_URL, read_rates, read_rates_file
+from catalog.pricing.rates import current_rates, save_rates
+from nakup.terminal import counted, opened, print_json, print_table, say
+
+
+@click.group("rates", invoke_without_command=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """Show how much of each currency one unit of the site's currency buys."""
+    if context.invoked_subcommand:
+        return
+    with opened() as (settings, database), database.read() as db:
+        rates = current_rates(db, settings)
+    shown = {code: f"{round(rate, 8).normalize():f}" for code, rate in sorted(rates.per_unit.items())}
+    del shown[rates.currency]
+    if as_json:
+        dated = {"currency": rates.currency, "date": rates.date.isoformat()}
+        print_json(dated | {"rates": shown, "overridden": sorted(rates.overridden)})
+    elif shown:
+        rows = [
+            (code, rate, "settings" if code in rates.overridden else f"ECB, {rates.date}")
+            for code, rate in shown.items()
+        ]
+        print_table(["Currency", f"For 1 {rates.currency}", "Source"], rows)
+    else:
+        say(f"There are no reference rates for {rates.currency}. Give its rate to EUR in `rates`.")
+
+
+@command.command()
+@click.option(
+    "--from",
+    "path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Read the bank's CSV, ZIP or XML file instead.",
+)
+def refresh(path: Path | None) -> None:
+    """Download the European Central Bank's latest rates, and compare all prices by them."""
+    # Imported here, so that showing the rates loads neither the crawler nor the parser.
+    from crawler.download import download
+    from nakup.jobs.settle import settle
+
+    with opened() as (settings, database):
+        if path:
+            fresh = read_rates_file(path)
+        else:
+            fresh = read_rates(download(settings, DAILY_RATES_URL, limits.RATES_BYTES), DAILY_RATES_URL)
+        with database.write() as db:
+            save_rates(db, fresh)
+        settle(database, settings)
+    say(f"{counted(len(fresh.per_euro) - 1, 'rate')} of {fresh.date} now in use.")
