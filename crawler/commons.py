@@ -1,0 +1,46 @@
+"""What all the visits of one crawl share."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+from catalog.db.database import Database
+from catalog.jobs.worker import Worker
+from catalog.settings import Settings
+from crawler.clerk import Clerk
+from crawler.net.network import Network
+from crawler.plan import Readers
+
+
+def lease_of(shop_id: int) -> str:
+    return f"crawl:{shop_id}"
+
+
+class Commons:
+    def __init__(
+        self, database: Database, settings: Settings, worker: Worker, readers: Readers, stop: threading.Event
+    ) -> None:
+        self.database = database
+        self.settings = settings
+        self.worker = worker
+        self.readers = readers
+        self.stop = stop
+        self.clerk = Clerk(database)
+        self.network = Network(settings)
+        self.short_work = ThreadPoolExecutor(2, thread_name_prefix="crawl-reader")
+        """For a picture, a large page, a piece of a sitemap. Few threads keep few of these in memory."""
+        self.long_work = ThreadPoolExecutor(2, thread_name_prefix="crawl-feed")
+        self.open_visits = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.short_work.shutdown()
+        self.long_work.shutdown()
+        self.network.close()
+        self.clerk.close()
+
+    def share_of(self, total: int, least: int) -> int:
+        """One visit's part of something that all of them together must stay within."""
+        return max(least, total // max(1, self.open_visits))

@@ -1,0 +1,204 @@
+"""One visit to one shop: its session, what has been learned of the shop, and the work not yet committed."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import datetime
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from catalog.clock import utc_now
+from catalog.jobs.stages import Stage
+from catalog.shops import Shop, get_shop
+from crawler.commons import Commons, lease_of
+from crawler.frontier.entries import Entry, entries_by_key
+from crawler.frontier.intake import add_links, add_url
+from crawler.frontier.outcomes import Link, Outcome
+from crawler.frontier.requeue import requeue_disallowed
+from crawler.frontier.revisits import LastmodRecord, Revisits
+from crawler.frontier.saving import save_outcomes
+from crawler.frontier.traps import Traps, load_yields
+from crawler.net.errors import HaltError
+from crawler.net.meter import Meter
+from crawler.net.session import Session
+from crawler.plan import ShopSummary
+from crawler.state import has_setup_changed, load_robots, load_state, save_robots, save_state
+from crawler.traffic import add_traffic, traffic_today
+from crawler.urls.normal import Address
+from crawler.urls.parameters import Parameters
+from crawler.urls.scope import Scope, Source
+from site_rules.stored import rules_for
+
+T = TypeVar("T")
+
+# What a killed process has to fetch again: at most this many pages, or those of the last moments.
+_MANY_PAGES = 16
+_SOME_PAGES, _SOON = 4, 0.5
+_LATE = 3.0
+_UNSAVED_BYTES = 1_000_000
+
+
+class VisitContext:
+    """Make it with `open`, under the shop's lease. After a StorageError it is of no more use."""
+
+    def __init__(self, db: Connection, commons: Commons, summary: ShopSummary) -> None:
+        settings = commons.settings
+        self.commons = commons
+        self.summary = summary
+        self.max_pages: int | None = None
+        self.is_outdated = False
+        """The operator has edited or paused the shop, or asked for a recrawl, since the visit began."""
+        self.started_at = utc_now()
+        self.shop: Shop = get_shop(db, summary.shop_id)
+        summary.name = self.shop.name
+        self.state = state = load_state(db, self.shop.id)
+        if state.shop_url != self.shop.url:
+            state.home_url = state.parameters = None
+        self.scope = Scope(self.shop, rules_for(db, self.shop), Parameters(state.parameters), state.home_url)
+        self.traps = Traps(load_yields(db, self.shop.id))
+        self.revisits = Revisits(settings, LastmodRecord(**state.lastmod_record or {}))
+        self.handled: set[int] = set()
+        """Entries that have an outcome, and whose copies in a batch are therefore out of date."""
+        self._saved_robots = load_robots(db, self.shop.id)
+        self._meter = Meter(
+            self.shop.daily_pages or settings.daily_pages,
+            self.shop.daily_megabytes or settings.daily_megabytes,
+            traffic_today(db, self.shop.id),
+        )
+        self._outcomes: list[Outcome] = []
+        self._saved_at = time.monotonic()
+        self._saved_state: dict[str, object] = {}
+        self.session = Session(
+            commons.network,
+            self.shop,
+            self.scope,
+            self._meter,
+            holds_lease=self._holds_lease,
+            on_retry_after=self._note_retry_after,
+        )
+        self.session.robots.update(self._saved_robots)
+        self._resume_pace()
+
+    @classmethod
+    async def open(cls, commons: Commons, summary: ShopSummary) -> "VisitContext":
+        def begin(db: Connection) -> VisitContext:
+            context = cls(db, commons, summary)
+            context.state.is_open = True
+            save_state(db, context.state)
+            return context
+
+        return await commons.clerk.run(begin)
+
+    async def close(self) -> None:
+        await self.session.close()
+        self.state.is_open = False
+        if self.session.has_requested:
+            self.state.visited_at = utc_now()
+        await self.save()
+
+    @property
+    def has_pages_left(self) -> bool:
+        return self.max_pages is None or self.summary.pages < self.max_pages
+
+    def take_page(self) -> bool:
+        """Count a request for a page, unless the crawl has had all that it may."""
+        if not self.has_pages_left:
+            return False
+        self.summary.pages += 1
+        return True
+
+    def record(self, outcome: Outcome) -> None:
+        self._outcomes.append(outcome)
+        self.handled.add(outcome.entry.id)
+
+    @property
+    def is_time_to_save(self) -> bool:
+        pages = [outcome.page for outcome in self._outcomes if outcome.entry.fetched_at]
+        waited = time.monotonic() - self._saved_at + self.session.pace.wait
+        return bool(self._outcomes) and (
+            len(pages) >= _MANY_PAGES
+            or waited >= (_SOON if len(pages) >= _SOME_PAGES else _LATE)
+            or sum(len(page.gzipped) for page in pages if page) >= _UNSAVED_BYTES
+        )
+
+    async def save(self) -> None:
+        await self.save_and(lambda db: None)
+
+    async def save_and(self, job: Callable[[Connection], T]) -> T:
+        """Commit the work so far, and do `job` in the same transaction."""
+        if not self._holds_lease():
+            raise HaltError("The lease on the shop ran out while the database was away.")
+        outcomes, self._outcomes = self._outcomes, []
+        traffic = self._meter.take_unsaved()
+        self.summary.requests += traffic.requests
+        self.summary.bytes += traffic.bytes
+        self.commons.clerk.work_done[Stage.FETCH] += sum(bool(o.page or o.is_confirmed) for o in outcomes)
+        robots = {
+            origin: file
+            for origin, file in self.session.robots.items()
+            if self._saved_robots.get(origin) is not file
+        }
+        shop_id = self.shop.id
+
+        def work(db: Connection) -> T:
+            self.is_outdated = has_setup_changed(db, self.shop, self.state)
+            if outcomes:
+                save_outcomes(db, shop_id, outcomes, self.revisits)
+                add_links(db, self.state, self.traps, outcomes)
+            save_robots(db, shop_id, robots.items())
+            if any(self._saved_robots.get(origin, file).text != file.text for origin, file in robots.items()):
+                requeue_disallowed(db, shop_id)
+            add_traffic(db, shop_id, traffic)
+            result = job(db)
+            self.traps.save(db, shop_id)
+            if self._state_to_save() != self._saved_state:
+                save_state(db, self.state)
+            return result
+
+        result = await self.commons.clerk.run(work)
+        self.traps.forget_changes()
+        self._saved_state = self._state_to_save()
+        self._saved_robots |= robots
+        self._saved_at = time.monotonic()
+        return result
+
+    async def find(self, address: Address) -> Entry | None:
+        key = address.key
+        return await self.save_and(lambda db: entries_by_key(db, self.shop.id, [key]).get(key))
+
+    async def ensure(self, address: Address, source: Source, in_place_of: Entry | None = None) -> Entry:
+        """The URL's entry, made if need be. One that replaces another takes its place in the walk."""
+        key = address.key
+
+        def find_or_add(db: Connection) -> Entry:
+            add_url(db, self.state, Link(address, source), in_place_of)
+            return entries_by_key(db, self.shop.id, [key])[key]
+
+        return await self.save_and(find_or_add)
+
+    def _state_to_save(self) -> dict[str, object]:
+        self.state.parameters = self.scope.parameters.as_json()
+        self.state.lastmod_record = asdict(self.revisits.lastmod)
+        # The counts change with every page, and are taken anew each round.
+        return {
+            name: getattr(self.state, name) for name in self.state.__slots__ if not name.endswith("_urls")
+        }
+
+    def _resume_pace(self) -> None:
+        """The delay and a Retry-After hold from one visit to the next, whichever process makes it."""
+        pace, state, now = self.session.pace, self.state, utc_now()
+        pace.delay = max([pace.delay, *(robots.delay for robots in self._saved_robots.values())])
+        if state.is_open:
+            pace.rest()
+        elif state.visited_at:
+            pace.rest(max(0.0, (now - state.visited_at).total_seconds()))
+        if state.retry_after:
+            pace.hold((state.retry_after - now).total_seconds())
+
+    def _holds_lease(self) -> bool:
+        return self.commons.worker.holds(lease_of(self.shop.id))
+
+    async def _note_retry_after(self, until: datetime) -> None:
+        self.state.retry_after = until
+        await self.commons.clerk.run(lambda db: save_state(db, self.state))

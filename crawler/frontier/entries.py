@@ -1,0 +1,105 @@
+"""One URL of the frontier, and the queries that find it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from catalog.clock import utc_now
+from catalog.db.statements import chunks, update_by_id
+from catalog.db.tables.crawl import frontier
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    SAMPLE = "sample"
+    """Queued although its pattern is stopped, to see whether that was right."""
+    FETCHED = "fetched"
+    SKIPPED = "skipped"
+    GONE = "gone"
+
+
+@dataclass(slots=True)
+class Entry:
+    id: int
+    url_hash: str
+    """`Address.key`."""
+    url: str
+    source: str
+    parent_id: int | None
+    """The page on which it was first found."""
+    depth: int
+    idle_pages: int | None
+    """For the next page of a list: how long the pages before it have shown nothing new. Else None."""
+    sitemap_id: int | None
+    lastmod: datetime | None
+    is_announced: bool
+    """It is due because its `lastmod` rose, and whether it did change is not known yet."""
+    state: str
+    reason: str | None
+    """A `Skip`."""
+    detail: str | None
+    """The last failure, or the URL that it redirects to or repeats."""
+    twin_id: int | None
+    pattern: str | None
+    due_at: datetime | None
+    """None while there is no plan to fetch it."""
+    fetched_at: datetime | None
+    failures: int
+    """In a row."""
+    etag: str | None
+    modified: str | None
+    body_hash: str | None
+    links_hash: str | None
+    """Of a numbered page of a list: a digest of where its links lead."""
+    revisit_seconds: int | None
+    kind: str | None
+    """The parser's verdict."""
+    has_offers: bool
+    """It has, or once had, offers."""
+    is_hub: bool
+    """Products were found through it."""
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it was never fetched."""
+        return self.state in (State.QUEUED, State.SAMPLE)
+
+
+_ENTRIES = select(*(frontier.c[field.name] for field in fields(Entry)))
+_OF_SHOP = frontier.c.shop_id == bindparam("shop")
+_IS_DUE = frontier.c.due_at <= bindparam("now")
+_DUE = _ENTRIES.where(_OF_SHOP, _IS_DUE).order_by(frontier.c.due_at, frontier.c.id).limit(bindparam("most"))
+_BY_KEY = _ENTRIES.where(_OF_SHOP, frontier.c.url_hash.in_(bindparam("keys", expanding=True)))
+_BY_ID = _ENTRIES.where(frontier.c.id.in_(bindparam("ids", expanding=True)))
+
+
+def due_entries(db: Connection, shop_id: int, most: int) -> list[Entry]:
+    """Longest due first. A new URL is due from when it is found, which makes the crawl breadth first."""
+    return [Entry(*row) for row in db.execute(_DUE, {"shop": shop_id, "now": utc_now(), "most": most})]
+
+
+def count_due(db: Connection, shop_id: int) -> int:
+    query = select(func.count()).where(_OF_SHOP, _IS_DUE)
+    return db.execute(query, {"shop": shop_id, "now": utc_now()}).scalar_one()
+
+
+def earliest_due(db: Connection, shop_id: int) -> datetime | None:
+    due: datetime | None = db.scalar(select(func.min(frontier.c.due_at)).where(_OF_SHOP), {"shop": shop_id})
+    return due
+
+
+def entries_by_key(db: Connection, shop_id: int, keys: Collection[str]) -> dict[str, Entry]:
+    rows = (row for chunk in chunks(keys) for row in db.execute(_BY_KEY, {"shop": shop_id, "keys": chunk}))
+    return {row.url_hash: Entry(*row) for row in rows}
+
+
+def entries_by_id(db: Connection, ids: Collection[int]) -> dict[int, Entry]:
+    return {row.id: Entry(*row) for chunk in chunks(ids) for row in db.execute(_BY_ID, {"ids": chunk})}
+
+
+def write_entries(db: Connection, entries: Collection[Entry], columns: Sequence[str]) -> None:
+    rows = [{name: getattr(entry, name) for name in ("id", *columns)} for entry in entries]
+    update_by_id(db, frontier, rows)

@@ -1,0 +1,141 @@
+"""Adds the URLs that pages, sitemaps and product lists name to the frontier."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from catalog import limits
+from catalog.clock import utc_now
+from catalog.db.statements import upsert
+from catalog.db.tables.crawl import frontier
+from crawler.frontier.entries import Entry, State, entries_by_id, entries_by_key, write_entries
+from crawler.frontier.outcomes import Link, Outcome
+from crawler.frontier.traps import Traps
+from crawler.state import CrawlState
+from crawler.urls.reasons import Skip
+from crawler.urls.scope import Source
+
+# What a page of a list adds to its successors' `idle_pages`: little if it names products that no page of
+# this visit has named yet, much if it does not. A new URL resets the count.
+_QUIET_PAGE, _IDLE_PAGE, _MOST_IDLE = 1, 20, 500
+_DEPENDS_ON_THE_LINK = (Skip.NOFOLLOW, Skip.PAGING_ENDED)
+_OUTCOMES_OF_A_FETCH = (Skip.MOVED, Skip.DUPLICATE, Skip.NOT_HTML)
+_REVIVED = ("source", "state", "reason", "due_at", "parent_id", "idle_pages")
+
+
+class Intake:
+    """For one transaction: look the links up together, `add` each, then `save`."""
+
+    def __init__(
+        self, db: Connection, state: CrawlState, keys: Iterable[str], is_limited: bool = True
+    ) -> None:
+        self._is_limited = is_limited
+        self._db = db
+        self._state = state
+        self._now = utc_now()
+        self.known = entries_by_key(db, state.shop_id, set(keys))
+        self._rows: dict[str, dict[str, Any]] = {}
+        self._revived: dict[int, Entry] = {}
+
+    def is_new(self, key: str) -> bool:
+        return key not in self.known and key not in self._rows
+
+    def add(
+        self,
+        key: str,
+        link: Link,
+        parent: Entry | None = None,
+        idle_pages: int | None = None,
+        sitemap_id: int | None = None,
+        lastmod: datetime | None = None,
+    ) -> None:
+        parent_id = parent.id if parent else None
+        if entry := self.known.get(key):
+            if _revives(link, entry):
+                entry.source, entry.state, entry.reason = link.source, State.QUEUED, None
+                entry.due_at, entry.parent_id, entry.idle_pages = self._now, parent_id, idle_pages
+                self._revived[entry.id] = entry
+        elif self._has_room(key, link):
+            self._rows[key] = {
+                "shop_id": self._state.shop_id,
+                "url_hash": key,
+                "url": str(link.address),
+                "source": link.source.value,
+                "parent_id": parent_id,
+                "depth": parent.depth + 1 if parent else 0 if link.source == Source.START else 2,
+                "idle_pages": idle_pages,
+                "sitemap_id": sitemap_id,
+                "lastmod": lastmod,
+                "state": (State.SKIPPED if link.skip else State.QUEUED).value,
+                "reason": link.skip and link.skip.value,
+                "due_at": None if link.skip else self._now,
+            }
+
+    def save(self) -> None:
+        upsert(self._db, frontier, list(self._rows.values()))
+        write_entries(self._db, self._revived.values(), _REVIVED)
+        self._state.known_urls += len(self._rows)
+        self._state.skipped_urls += sum(row["reason"] is not None for row in self._rows.values())
+
+    def _has_room(self, key: str, link: Link) -> bool:
+        if row := self._rows.get(key):
+            return row["reason"] is not None and link.skip is None
+        if not self._is_limited:
+            return True
+        if link.skip and link.skip is not Skip.PAGING_ENDED:
+            return self._state.skipped_urls < limits.SKIPS_PER_SHOP
+        return self._state.known_urls < limits.URLS_PER_SHOP
+
+
+def _revives(link: Link, entry: Entry) -> bool:
+    """Whether this link has a better claim to a fetch than those seen before."""
+    if link.skip or entry.fetched_at or entry.reason in _OUTCOMES_OF_A_FETCH:
+        return False
+    if entry.reason in _DEPENDS_ON_THE_LINK:
+        return True
+    return link.source != Source.LINK and entry.source == Source.LINK and entry.reason != Skip.ROBOTS
+
+
+def add_url(db: Connection, state: CrawlState, link: Link, in_place_of: Entry | None = None) -> None:
+    """Add one URL even when the frontier is full. It stands as deep as the entry that it replaces."""
+    key = link.address.key
+    intake = Intake(db, state, [key], is_limited=False)
+    parent = in_place_of and replace(in_place_of, depth=in_place_of.depth - 1)
+    intake.add(key, link, parent, in_place_of.idle_pages if in_place_of else None)
+    intake.save()
+
+
+def add_links(db: Connection, state: CrawlState, traps: Traps, outcomes: Sequence[Outcome]) -> None:
+    """Queue the links of fetched pages. A list's next page is held back once the list shows nothing new."""
+    pages = [(o.entry, {link.address.key: link for link in o.links}) for o in outcomes if o.links]
+    intake = Intake(db, state, (key for _, links in pages for key in links))
+    earlier = entries_by_id(db, {page.parent_id for page, _ in pages if page.links_hash and page.parent_id})
+    for page, links in pages:
+        has_next = any(link.is_next_page for link in links.values())
+        idle = _idleness(page, earlier.get(page.parent_id or 0), links, intake, traps) if has_next else 0
+        for key, link in links.items():
+            if not link.is_next_page:
+                intake.add(key, link, page)
+            elif idle < _MOST_IDLE or link.skip:
+                intake.add(key, link, page, idle)
+            else:
+                intake.add(key, link._replace(skip=Skip.PAGING_ENDED), page, 0)
+    intake.save()
+
+
+def _idleness(
+    page: Entry, before: Entry | None, links: Mapping[str, Link], intake: Intake, traps: Traps
+) -> int:
+    if before and page.links_hash and before.links_hash == page.links_hash:
+        return _MOST_IDLE
+    onward = {key: link for key, link in links.items() if not (link.skip or link.is_next_page)}
+    if any(
+        intake.is_new(key) and traps.room(traps.pattern_of(link.address)) > 0 for key, link in onward.items()
+    ):
+        return 0
+    known = (intake.known[key] for key in onward if key in intake.known)
+    names_products = any(entry.has_offers or entry.sitemap_id for entry in known)
+    return (page.idle_pages or 0) + (_QUIET_PAGE if names_products else _IDLE_PAGE)

@@ -1,0 +1,121 @@
+"""What a fetch does to its frontier entry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from catalog.clock import utc_now
+from catalog.pages import FetchedPage
+from crawler.frontier.entries import Entry, State
+from crawler.frontier.revisits import Revisits
+from crawler.urls.normal import Address
+from crawler.urls.reasons import Skip
+from crawler.urls.scope import Source
+
+_DETAIL_LENGTH = 2500
+
+
+class Link(NamedTuple):
+    address: Address
+    source: Source
+    skip: Skip | None = None
+    is_next_page: bool = False
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The entry is already as it shall be saved."""
+
+    entry: Entry
+    page: FetchedPage | None = None
+    """To be stored."""
+    is_confirmed: bool = False
+    """The stored page still stands."""
+    is_retired: bool = False
+    """The page's offers go."""
+    links: Sequence[Link] = ()
+
+
+def stored(entry: Entry, page: FetchedPage, revisits: Revisits) -> Outcome:
+    entry.body_hash = page.body_hash
+    _answered(entry, revisits)
+    return Outcome(entry, page=page)
+
+
+def unchanged(entry: Entry, revisits: Revisits) -> Outcome:
+    if entry.has_offers:
+        revisits.learn(entry, has_changed=False)
+    entry.is_announced = False
+    _answered(entry, revisits)
+    return Outcome(entry, is_confirmed=True)
+
+
+def not_indexed(entry: Entry, revisits: Revisits, retires: bool) -> Outcome:
+    """It counts as fetched, since its links may still be followed."""
+    _answered(entry, revisits)
+    _forget_body(entry)
+    entry.reason = Skip.NOINDEX
+    return Outcome(entry, is_retired=retires)
+
+
+def gone(entry: Entry, status: int, revisits: Revisits) -> Outcome:
+    """A product may come back, so its page is looked at again, less and less often."""
+    now = utc_now()
+    looks = entry.failures + 1 if entry.state == State.GONE else 1
+    _leave(entry, State.GONE, None, f"it answers {status}")
+    entry.fetched_at, entry.failures = now, looks
+    if entry.has_offers:
+        entry.due_at = {1: now + revisits.longest, 2: revisits.rarely(now)}.get(looks)
+    return Outcome(entry, is_retired=entry.kind is not None)
+
+
+def moved(entry: Entry, target: str, revisits: Revisits, retires: bool) -> Outcome:
+    now = utc_now()
+    was_product = entry.has_offers and entry.reason != Skip.MOVED
+    _leave(entry, State.SKIPPED, Skip.MOVED, target)
+    entry.fetched_at = now
+    entry.due_at = now + revisits.longest if was_product else revisits.rarely(now)
+    return Outcome(entry, is_retired=retires and entry.kind is not None)
+
+
+def duplicate(entry: Entry, twin: Entry, revisits: Revisits) -> Outcome:
+    _leave(entry, State.SKIPPED, Skip.DUPLICATE, twin.url)
+    entry.twin_id, entry.due_at = twin.id, utc_now() + revisits.longest
+    return Outcome(entry)
+
+
+def respelled(entry: Entry, address: Address) -> Outcome:
+    """The URL has turned out to be another spelling of this address, which takes its place."""
+    _leave(entry, State.SKIPPED, Skip.DUPLICATE, str(address))
+    return Outcome(entry, is_retired=entry.kind is not None)
+
+
+def skipped(entry: Entry, reason: Skip) -> Outcome:
+    _leave(entry, State.SKIPPED, reason, None)
+    return Outcome(entry)
+
+
+def failed(entry: Entry, cause: str, revisits: Revisits) -> Outcome:
+    """What is known of the page stays as it is, and ages."""
+    entry.failures += 1
+    entry.detail = cause[:_DETAIL_LENGTH]
+    entry.due_at = revisits.after_failure(entry, utc_now())
+    return Outcome(entry)
+
+
+def _answered(entry: Entry, revisits: Revisits) -> None:
+    now = utc_now()
+    entry.state, entry.fetched_at, entry.failures = State.FETCHED, now, 0
+    entry.reason = entry.detail = entry.twin_id = None
+    entry.due_at = revisits.after_fetch(entry, now)
+
+
+def _leave(entry: Entry, state: State, reason: Skip | None, detail: str | None) -> None:
+    entry.state, entry.reason, entry.detail = state, reason, detail
+    entry.due_at = entry.twin_id = None
+    entry.failures, entry.is_announced = 0, False
+    _forget_body(entry)
+
+
+def _forget_body(entry: Entry) -> None:
+    entry.etag = entry.modified = entry.body_hash = None

@@ -1,0 +1,149 @@
+"""Makes known URLs due again: for a new round, after a change of rules, or to test a stopped pattern."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, case, exists, func, or_, select, update
+
+from catalog.clock import utc_now
+from catalog.db.statements import chunks
+from catalog.db.tables.crawl import frontier
+from catalog.db.tables.pages import page
+from catalog.offer import PageKind
+from crawler.frontier.entries import State
+from crawler.frontier.revisits import SHALLOW
+from crawler.frontier.traps import Traps
+from crawler.urls.normal import address_of
+from crawler.urls.reasons import Skip
+from crawler.urls.scope import Scope, Source
+from site_rules.paging import covers_url
+
+_SAMPLES_AT_A_TIME = 3
+_RELEASED_AT_A_TIME = 500
+_WAS_FETCHED = frontier.c.state == State.FETCHED
+_IS_PRODUCT = frontier.c.kind == PageKind.PRODUCT
+_LEADS_ON = and_(
+    _WAS_FETCHED,
+    frontier.c.kind.is_distinct_from(PageKind.PRODUCT),
+    or_(
+        frontier.c.is_hub,
+        frontier.c.kind == PageKind.LISTING,
+        frontier.c.depth <= SHALLOW,
+        frontier.c.idle_pages.is_not(None),
+    ),
+)
+_UNCONDITIONAL = {"etag": None, "modified": None, "body_hash": None}
+
+
+class Census(NamedTuple):
+    urls: int
+    skipped: int
+    products: int
+    products_in_sitemaps: int
+
+    @property
+    def has_product_sitemap(self) -> bool:
+        return self.products_in_sitemaps * 2 >= self.products > 0
+
+
+def take_census(db: Connection, shop_id: int) -> Census:
+    in_sitemap = _IS_PRODUCT & frontier.c.sitemap_id.is_not(None)
+    counts = (func.count(case((condition, 1))) for condition in (_IS_PRODUCT, in_sitemap))
+    query = select(func.count(), func.count(frontier.c.reason), *counts).where(frontier.c.shop_id == shop_id)
+    return Census._make(db.execute(query).one())
+
+
+def requeue_everything(db: Connection, shop_id: int, before: datetime) -> None:
+    was_asked_for = frontier.c.state.in_([State.FETCHED, State.GONE]) | (frontier.c.reason == Skip.MOVED)
+    _make_due(db, shop_id, was_asked_for, frontier.c.fetched_at < before)
+
+
+def requeue_failed(db: Connection, shop_id: int) -> None:
+    _make_due(db, shop_id, frontier.c.failures > 0, frontier.c.state != State.GONE)
+
+
+def requeue_lists(db: Connection, shop_id: int, before: datetime) -> None:
+    """The pages on which a new product would show."""
+    _make_due(db, shop_id, _LEADS_ON, frontier.c.failures == 0, frontier.c.fetched_at < before)
+
+
+def requeue_overdue(db: Connection, shop_id: int, before: datetime) -> None:
+    """The longest interval may have been shortened since these pages were scheduled."""
+    is_old = frontier.c.fetched_at < before
+    _make_due(db, shop_id, _WAS_FETCHED, frontier.c.has_offers | _LEADS_ON, frontier.c.failures == 0, is_old)
+
+
+def requeue_urls(db: Connection, shop_id: int, keys: Sequence[str], before: datetime) -> None:
+    is_old = frontier.c.fetched_at.is_(None) | (frontier.c.fetched_at < before)
+    for chunk in chunks(keys):
+        _make_due(db, shop_id, frontier.c.url_hash.in_(chunk), is_old)
+
+
+def requeue_disallowed(db: Connection, shop_id: int) -> None:
+    """After robots.txt has changed. Each URL is held against it again when its turn comes."""
+    _queue(db, frontier.c.shop_id == shop_id, frontier.c.reason == Skip.ROBOTS)
+
+
+def requeue_for_rules(db: Connection, shop_id: int, scope: Scope, have_links_changed: bool) -> None:
+    """Queue the skipped URLs that the new rules let in, and the rejected pages that they may now read."""
+    of_shop = frontier.c.shop_id == shop_id
+    is_open = frontier.c.reason.not_in([Skip.ROBOTS, Skip.MOVED, Skip.NOT_HTML, Skip.NOINDEX, Skip.NOFOLLOW])
+    skipped = db.execute(select(frontier.c.id, frontier.c.url, frontier.c.source).where(of_shop, is_open))
+    for ids in chunks([row.id for row in skipped if not scope.skip(address_of(row.url), row.source)]):
+        _queue(db, frontier.c.id.in_(ids))
+
+    is_lost = (frontier.c.kind == PageKind.OTHER) & ~exists().where(page.c.url_id == frontier.c.id)
+    rejected = db.execute(select(frontier.c.id, frontier.c.url).where(of_shop, _WAS_FETCHED, is_lost))
+    fits_any_url = any(block.url is None for block in scope.rules.page)
+    for ids in chunks([row.id for row in rejected if fits_any_url or covers_url(scope.rules, row.url)]):
+        db.execute(update(frontier).where(frontier.c.id.in_(ids)).values(due_at=utc_now(), **_UNCONDITIONAL))
+
+    # Links to other hosts, `next` links and skips past the limit were never written down.
+    if have_links_changed:
+        db.execute(update(frontier).where(of_shop, _LEADS_ON).values(due_at=utc_now(), **_UNCONDITIONAL))
+
+
+def set_starts(db: Connection, shop_id: int, keys: Sequence[str]) -> None:
+    """A URL that is a start no longer loses the right to pass the skips."""
+    starts = (frontier.c.shop_id == shop_id) & (frontier.c.source == Source.START)
+    db.execute(update(frontier).where(starts, frontier.c.url_hash.not_in(keys)).values(source=Source.LINK))
+    these = (frontier.c.shop_id == shop_id) & frontier.c.url_hash.in_(keys)
+    db.execute(update(frontier).where(these).values(source=Source.START, depth=0))
+
+
+def release_held(db: Connection, shop_id: int, traps: Traps) -> bool:
+    """Queue held URLs of patterns that have room again, else a few samples. Returns whether any were."""
+    is_held = (frontier.c.shop_id == shop_id) & (frontier.c.reason == Skip.BARREN)
+    counts = db.execute(
+        select(frontier.c.pattern, func.count()).where(is_held).group_by(frontier.c.pattern)
+    ).all()
+    held = select(frontier.c.id).where(is_held).order_by(frontier.c.id)
+    revived = [pattern for pattern, _ in counts if traps.room(pattern) > 0]
+    for pattern in revived:
+        ids = db.scalars(held.where(frontier.c.pattern == pattern).limit(_RELEASED_AT_A_TIME)).all()
+        _queue(db, frontier.c.id.in_(ids))
+    if revived:
+        return True
+    samples: list[int] = []
+    for pattern, count in counts:
+        wanted = min(_SAMPLES_AT_A_TIME, traps.samples_left(pattern), count)
+        # The newest lies deepest, where products are. The others are spread over the rest.
+        for place in {count - 1 - n * count // wanted for n in range(wanted)}:
+            samples += db.scalars(held.where(frontier.c.pattern == pattern).offset(place).limit(1))
+            traps.note_samples(pattern, 1)
+    for ids in chunks(samples):
+        _queue(db, frontier.c.id.in_(ids), state=State.SAMPLE)
+    return bool(samples)
+
+
+def _queue(db: Connection, *conditions: ColumnElement[bool], state: State = State.QUEUED) -> None:
+    db.execute(update(frontier).where(*conditions).values(state=state, reason=None, due_at=utc_now()))
+
+
+def _make_due(db: Connection, shop_id: int, *conditions: ColumnElement[bool]) -> None:
+    now = utc_now()
+    is_at_rest = frontier.c.due_at.is_(None) | (frontier.c.due_at > now)
+    db.execute(
+        update(frontier).where(frontier.c.shop_id == shop_id, is_at_rest, *conditions).values(due_at=now)
+    )

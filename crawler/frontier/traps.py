@@ -1,0 +1,197 @@
+"""Stops URL patterns that go on giving no product.
+
+A pattern may have only so many barren pages in a row. A page of it that holds a new product, or through
+which one is found, starts the count anew. Stopping only holds URLs back: they are sampled before a
+visit ends, and let go as soon as their pattern bears fruit.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import asdict, dataclass, fields
+
+from sqlalchemy import Connection, select
+
+from catalog.db.statements import upsert
+from catalog.db.tables.crawl import PATTERN_LENGTH, url_pattern
+from crawler.frontier.entries import Entry, State
+from crawler.urls.normal import Address
+from crawler.urls.scope import Source
+from crawler.urls.shapes import DATE, is_dated, is_paged, selectors_of, shape_of
+
+COMBINED = "{combined}"
+PAGED = " (paged)"
+
+# Barren pages in a row, and samples after that: for calendars and combined filters, for other URLs with
+# parameters, and for plain paths.
+_MECHANICAL, _WITH_QUERY, _PLAIN = (6, 3), (20, 6), (30, 10)
+# The shop or the operator vouches for some URLs, and such sources are finite.
+_FROM_MENU, _FROM_SITEMAP, _FROM_RULES = 5, 10, 30
+_PER_PRODUCT = 3
+_MOST_PATTERNS = 400
+_REMEMBERED_PATHS = 500
+_SEVERAL_VALUES = re.compile(r"[,|~]|%2C|%7C|--|__")
+
+
+@dataclass(slots=True)
+class Yield:
+    fetched: int = 0
+    """First fetches only."""
+    products: int = 0
+    hubs: int = 0
+    """Pages through which products were found."""
+    barren: int = 0
+    """Pages since the last of either."""
+    samples: int = 0
+    """Held URLs that were tried since then."""
+
+
+_COUNTS = [field.name for field in fields(Yield)]
+
+
+def load_yields(db: Connection, shop_id: int) -> dict[str, Yield]:
+    query = select(url_pattern.c.pattern, *(url_pattern.c[name] for name in _COUNTS))
+    rows = db.execute(query.where(url_pattern.c.shop_id == shop_id))
+    return {pattern: Yield(*counts) for pattern, *counts in rows}
+
+
+class Traps:
+    def __init__(self, yields: dict[str, Yield]) -> None:
+        self._yields = yields
+        self._unsaved: set[str] = set()
+        self._tried_paths: set[int] = set()
+        self._tried_names: dict[str, dict[frozenset[str], str]] = defaultdict(dict)
+        for pattern in yields:
+            self._index(pattern)
+
+    def pattern_of(self, address: Address) -> str:
+        """Such as `/products/*`, `/*?colour` or `/*?{combined}`."""
+        pattern = self._pattern(address, keep_words=True)
+        if pattern not in self._yields and len(self._yields) >= _MOST_PATTERNS:
+            pattern = self._pattern(address, keep_words=False)
+            if pattern not in self._yields and len(self._yields) >= 2 * _MOST_PATTERNS:
+                return "/**"
+        return pattern
+
+    def lets_through(self, entry: Entry, pattern: str, is_named_by_rules: bool) -> bool:
+        if entry.state != State.QUEUED or entry.source not in (Source.LINK, Source.SITEMAP):
+            return True
+        is_next_page = entry.idle_pages is not None
+        # A plain list's paging has a limit of its own.
+        if is_next_page and "?" not in pattern and not _is_mechanical(pattern):
+            return True
+        if is_named_by_rules:
+            trust = _FROM_RULES
+        elif entry.source == Source.SITEMAP:
+            trust = _FROM_SITEMAP
+        elif _is_mechanical(pattern):
+            trust = 1
+        else:
+            trust = _FROM_MENU if is_next_page or entry.depth <= 1 else 1
+        return self.room(pattern, trust) > 0
+
+    def room(self, pattern: str, trust: int = 1) -> int:
+        """How many more barren pages the pattern may have."""
+        record = self._yields.get(pattern) or Yield()
+        earned = _PER_PRODUCT * record.products + (0 if _is_mechanical(pattern) else record.hubs)
+        return _allowance(pattern)[0] * trust + earned - record.barren
+
+    def is_worth_a_wait(self, pattern: str) -> bool:
+        """Whether the parser's outstanding verdicts are likely to give this stopped pattern more room."""
+        return not _is_mechanical(pattern) or self._record(pattern).products > 0
+
+    def samples_left(self, pattern: str) -> int:
+        return _allowance(pattern)[1] - self._record(pattern).samples
+
+    def note_samples(self, pattern: str, count: int) -> None:
+        self._record(pattern).samples += count
+
+    def note_fetch(self, pattern: str, address: Address) -> None:
+        record = self._record(pattern)
+        record.fetched += 1
+        record.barren += 1
+        if not record.products and not address.parameters and len(self._tried_paths) < _REMEMBERED_PATHS:
+            self._tried_paths.add(hash(tuple(address.segments)))
+
+    def note_fruit(self, pattern: str | None, is_product: bool) -> None:
+        if pattern:
+            record = self._record(pattern)
+            record.products += is_product
+            record.hubs += not is_product
+            record.barren = record.samples = 0
+
+    def renew(self, fully: bool) -> None:
+        """Give stopped patterns new samples, or a whole new start."""
+        for pattern, record in self._yields.items():
+            if record.samples or (fully and record.barren):
+                record.samples = 0
+                record.barren = 0 if fully else record.barren
+                self._unsaved.add(pattern)
+
+    def save(self, db: Connection, shop_id: int) -> None:
+        """Call `forget_changes` once it is committed."""
+        rows = [
+            {"shop_id": shop_id, "pattern": pattern, **asdict(self._yields[pattern])}
+            for pattern in sorted(self._unsaved)
+        ]
+        upsert(db, url_pattern, rows, replace=_COUNTS)
+
+    def forget_changes(self) -> None:
+        self._unsaved.clear()
+
+    def _record(self, pattern: str) -> Yield:
+        if pattern not in self._yields:
+            self._yields[pattern] = Yield()
+            self._index(pattern)
+        self._unsaved.add(pattern)
+        return self._yields[pattern]
+
+    def _index(self, pattern: str) -> None:
+        shape, _, query = pattern.removesuffix(PAGED).partition("?")
+        if query and not _is_mechanical(query):
+            self._tried_names[shape].setdefault(frozenset(query.split("&")), pattern)
+
+    def _pattern(self, address: Address, keep_words: bool) -> str:
+        shape = shape_of(address, keep_words)
+        selectors = selectors_of(address)
+        names = frozenset(parameter.name for parameter in selectors)
+        if any(map(is_dated, selectors)):
+            pattern = f"{shape}?{DATE}"
+        elif (
+            len({parameter.name for parameter in address.parameters}) < len(address.parameters)
+            or any(_SEVERAL_VALUES.search(parameter.value) for parameter in selectors)
+            or self._combines_parameters(shape, names)
+        ):
+            pattern = f"{shape}?{COMBINED}"
+        elif self._combines_segments(address.segments):
+            pattern = f"{shape[: shape.find('/', 1)]}/{COMBINED}"
+        else:
+            pattern = f"{shape}?{'&'.join(sorted(names))}" if names else shape
+        paged = PAGED if is_paged(address) and not _is_mechanical(pattern) else ""
+        return pattern[: PATTERN_LENGTH - len(PAGED)] + paged
+
+    def _combines_parameters(self, shape: str, names: frozenset[str]) -> bool:
+        """Whether each parameter has been tried in a shorter URL already, and none of those was a product."""
+        if len(names) < 2:
+            return False
+        parts = {tried: pattern for tried, pattern in self._tried_names[shape].items() if tried <= names}
+        if any(self._yields[pattern].products for pattern in parts.values()):
+            return False
+        return frozenset().union(*(tried for tried in parts if tried != names)) == names
+
+    def _combines_segments(self, segments: list[str]) -> bool:
+        """Whether the last two segments were tried side by side: `/l/red`, `/l/big`, then `/l/red/big`."""
+        last_two = segments[-2:]
+        return not any(map(str.isdecimal, last_two)) and any(
+            all(hash((*segments[:length], segment)) in self._tried_paths for segment in last_two)
+            for length in range(1, len(segments) - 1)
+        )
+
+
+def _is_mechanical(pattern: str) -> bool:
+    return DATE in pattern or COMBINED in pattern
+
+
+def _allowance(pattern: str) -> tuple[int, int]:
+    if _is_mechanical(pattern):
+        return _MECHANICAL
+    return _WITH_QUERY if "?" in pattern else _PLAIN

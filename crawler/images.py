@@ -1,0 +1,141 @@
+"""Fetches a shop's wanted pictures beside its pages. Those on its own host share its pace and budgets."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+
+from sqlalchemy import Connection, func, select, update
+
+from catalog import limits
+from catalog.clock import utc_now
+from catalog.db.tables.pages import image
+from catalog.errors import InputError
+from catalog.images import WantedImage, due_images, fail_image, save_thumbnail
+from catalog.jobs.stages import Stage
+from crawler.clerk import in_thread
+from crawler.context import VisitContext
+from crawler.net.client import Wanted
+from crawler.net.errors import (
+    FetchError,
+    NotRequestedError,
+    PrivateAddressError,
+    RedirectLoopError,
+    TooLargeError,
+)
+from crawler.net.session import REFUSALS
+from crawler.sources.scratch import scratch_file
+from crawler.thumbnails import Thumbnail, make_thumbnail
+from crawler.urls.normal import origin_of, resolve
+
+_ACCEPT = "image/webp,image/jpeg,image/png,image/*;q=0.8"
+_LASTING = (InputError, NotRequestedError, PrivateAddressError, RedirectLoopError, TooLargeError)
+_AT_A_TIME = 8
+_ATTEMPTS = 5
+_FIRST_RETRY = timedelta(hours=1)
+_FAILURES_IN_A_ROW = 3
+
+
+def earliest_image(db: Connection, shop_id: int) -> datetime | None:
+    due: datetime | None = db.scalar(select(func.min(image.c.due_at)).where(image.c.shop_id == shop_id))
+    return due
+
+
+async def fetch_thumbnail(context: VisitContext, url: str) -> Thumbnail:
+    """Raises InputError if the URL holds no picture, and FetchError if it may."""
+    resolved = resolve(url)
+    if resolved is None:
+        raise InputError("it is not a web address")
+    with scratch_file(context.commons.settings) as file:
+        wanted = Wanted(accept=_ACCEPT, limit=limits.IMAGE_BYTES, seconds=limits.FETCH_SECONDS, file=file)
+        reply = await context.session.get(resolved, wanted)
+        if not reply.is_success:
+            may_pass = reply.status >= 500 or reply.status in REFUSALS
+            raise (FetchError if may_pass else InputError)(f"it answers {reply.status}")
+        return await in_thread(context.commons.short_work, make_thumbnail, file)
+
+
+class ImageLane:
+    """A task that runs while there are due images. Its errors surface in `nudge` and `finish`."""
+
+    def __init__(self, context: VisitContext, may_go_on: Callable[[], bool]) -> None:
+        self._context = context
+        self._may_go_on = may_go_on
+        self._task: asyncio.Task[None] | None = None
+        self._failures: Counter[str] = Counter()
+        self._unsaved: list[Callable[[Connection], None]] = []
+
+    def nudge(self) -> None:
+        """There may be new images."""
+        if self._task and self._task.done():
+            task, self._task = self._task, None
+            task.result()
+        if self._task is None:
+            self._task = asyncio.create_task(self._run(), name=f"images of shop {self._context.shop.id}")
+
+    async def finish(self) -> None:
+        """Fetch all that is due. A run that is under way may have looked before the last were wanted."""
+        for _ in range(2 if self._task and not self._task.done() else 1):
+            self.nudge()
+            assert self._task is not None
+            await self._task
+
+    async def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.gather(self._task, return_exceptions=True)
+            self._task = None
+
+    async def save(self) -> list[WantedImage]:
+        """Commit the results so far, and return the next images."""
+        writes, self._unsaved = self._unsaved, []
+
+        def work(db: Connection) -> list[WantedImage]:
+            for write in writes:
+                write(db)
+            return due_images(db, self._context.shop.id, _AT_A_TIME)
+
+        return await self._context.commons.clerk.run(work)
+
+    async def _run(self) -> None:
+        while batch := await self.save():
+            for wanted in batch:
+                if not self._may_go_on():
+                    return
+                if not await self._fetch(wanted):
+                    break
+
+    async def _fetch(self, wanted: WantedImage) -> bool:
+        """Returns False if the rest of the batch has been put off."""
+        context, origin = self._context, origin_of(wanted.url)
+        try:
+            webp, size = await fetch_thumbnail(context, wanted.url)
+        except _LASTING as error:
+            self._unsaved.append(partial(fail_image, image_id=wanted.id, reason=str(error), retry_at=None))
+            return True
+        except FetchError as error:
+            is_last = wanted.attempts + 1 >= _ATTEMPTS
+            retry_at = None if is_last else utc_now() + _FIRST_RETRY * 4**wanted.attempts
+            self._unsaved.append(
+                partial(fail_image, image_id=wanted.id, reason=str(error), retry_at=retry_at)
+            )
+            self._failures[origin] += 1
+            if self._failures[origin] < _FAILURES_IN_A_ROW:
+                return True
+            context.summary.report(f"Images from {origin} are put off for some hours: {error}.")
+            self._unsaved.append(partial(_put_off, shop_id=context.shop.id, origin=origin))
+            return False
+        del self._failures[origin]
+        self._unsaved.append(partial(save_thumbnail, image_id=wanted.id, webp=webp, original_size=size))
+        context.summary.images += 1
+        context.commons.clerk.work_done[Stage.IMAGES] += 1
+        return True
+
+
+def _put_off(db: Connection, shop_id: int, origin: str) -> None:
+    until = utc_now() + 6 * _FIRST_RETRY
+    on_host = image.c.url.startswith(f"{origin}/", autoescape=True)
+    db.execute(
+        update(image).where(image.c.shop_id == shop_id, image.c.due_at < until, on_host).values(due_at=until)
+    )

@@ -1,0 +1,90 @@
+"""Unpacks a body piece by piece, and never more of it than its limit."""
+
+from collections.abc import Iterator
+
+from isal import isal_zlib
+
+from catalog import limits
+from crawler.net.errors import FetchError, PassingError, TooLargeError
+
+GZIP_MAGIC = b"\x1f\x8b"
+
+_PIECE = 256 * limits.KB
+_GZIP, _ZLIB, _RAW = 31, 15, -15
+
+
+def too_large(limit: int) -> TooLargeError:
+    size = f"{limit // limits.MB} MB" if limit >= limits.MB else f"{limit // limits.KB} KB"
+    return TooLargeError(f"it is larger than {size}")
+
+
+class Inflater:
+    def __init__(self, encoding: str, limit: int) -> None:
+        """`encoding` is a Content-Encoding. One that names no compression, such as `utf-8`, is ignored."""
+        self._encoding = encoding.strip().lower().removeprefix("x-")
+        if self._encoding in ("br", "zstd"):
+            raise FetchError(f"it is compressed with {self._encoding}, which was not asked for")
+        self._limit = limit
+        self._packed = 0
+        self._size = 0
+        self._start = b""
+        self._stream: isal_zlib.Decompress | None = None
+        self._is_plain = self._encoding not in ("gzip", "deflate")
+        self._window = _GZIP
+        self._has_more_members = False
+
+    @property
+    def is_one_gzip_member(self) -> bool:
+        return self._stream is not None and self._window == _GZIP and not self._has_more_members
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        self._packed += len(chunk)
+        for piece in self._unpack(chunk):
+            room = self._limit - self._size
+            self._size += len(piece)
+            yield piece[:room]
+            if self._size > self._limit:
+                raise too_large(self._limit)
+        # An endless stream can also unpack to nothing.
+        if self._packed > self._limit + _PIECE:
+            raise too_large(self._limit)
+
+    def finish(self) -> None:
+        if self._start or (self._stream is not None and not self._stream.eof):
+            raise PassingError("its compressed body is cut off")
+
+    def _unpack(self, chunk: bytes) -> Iterator[bytes]:
+        if self._stream is None and not self._is_plain:
+            chunk, self._start = self._start + chunk, b""
+            if len(chunk) < len(GZIP_MAGIC):
+                self._start = chunk
+                return
+            self._begin(chunk)
+        if self._stream is None:
+            yield chunk
+            return
+        try:
+            yield from self._inflate(self._stream, chunk)
+        except isal_zlib.IsalError as error:
+            raise FetchError("its compressed body is damaged") from error
+
+    def _begin(self, start: bytes) -> None:
+        if not start.startswith(GZIP_MAGIC):
+            if self._encoding == "gzip":
+                self._is_plain = True
+                return
+            self._window = _ZLIB if int.from_bytes(start[:2]) % 31 == 0 and start[0] & 15 == 8 else _RAW
+        self._stream = isal_zlib.decompressobj(self._window)
+
+    def _inflate(self, stream: "isal_zlib.Decompress", rest: bytes) -> Iterator[bytes]:
+        while True:
+            if stream.eof:
+                self._has_more_members |= bool(rest)
+                if not rest or not GZIP_MAGIC.startswith(rest[:2]):
+                    return
+                stream = self._stream = isal_zlib.decompressobj(self._window)
+            piece = stream.decompress(rest, _PIECE)
+            yield piece
+            rest = stream.unused_data if stream.eof else stream.unconsumed_tail
+            if not (rest or len(piece) == _PIECE):
+                return

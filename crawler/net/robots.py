@@ -1,0 +1,52 @@
+"""A host's robots.txt, as RFC 9309 reads it."""
+
+import re
+from datetime import datetime, timedelta
+
+from protego import Protego
+
+from catalog import limits
+from catalog.clock import utc_now
+from crawler.net.client import ROBOTS_TOKEN
+
+_FRESH = timedelta(hours=12)
+# Servers also send half a byte order mark.
+_UTF8_MARK = re.compile(rb"^\xef(?:\xbb\xbf?)?")
+# A group is named by the product token alone, whatever follows it: `Nakup/1.0`.
+_VERSIONED_AGENT = re.compile(r"^([ \t]*user-agent[ \t]*:[ \t]*[a-z_-]+)/.*", re.IGNORECASE | re.MULTILINE)
+
+
+class Robots:
+    def __init__(self, text: str, fetched_at: datetime, agent: str = ROBOTS_TOKEN) -> None:
+        self.text = text
+        self.fetched_at = fetched_at
+        self._agent = agent
+        self._rules = Protego.parse(_VERSIONED_AGENT.sub(r"\1", text))
+
+    @property
+    def is_fresh(self) -> bool:
+        return utc_now() - self.fetched_at < _FRESH
+
+    @property
+    def sitemaps(self) -> list[str]:
+        return list(self._rules.sitemaps)
+
+    @property
+    def delay(self) -> float:
+        """What Crawl-delay or Request-rate asks for."""
+        rate = self._rules.request_rate(self._agent)
+        asked = max(self._rules.crawl_delay(self._agent) or 0, rate.seconds // rate.requests if rate else 0)
+        return min(asked, limits.CRAWL_DELAY_SECONDS)
+
+    def allows(self, url: str) -> bool:
+        return self._rules.can_fetch(url, self._agent)
+
+
+def robots_text(body: bytes) -> str:
+    """The text of a file that may have been cut at the size limit, and so end in half a rule."""
+    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
+        text = body.decode("utf-16", "replace")
+    else:
+        text = _UTF8_MARK.sub(b"", body).decode("utf-8", "replace")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    return text.rpartition("\n")[0] if len(body) >= limits.ROBOTS_BYTES else text

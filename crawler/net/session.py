@@ -1,0 +1,232 @@
+"""Polite requests on behalf of one shop: robots.txt, pace, budgets, retries and redirects."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext
+from datetime import datetime, timedelta
+
+from catalog import limits
+from catalog.clock import iso_time, utc_now
+from catalog.shops import Health, Shop
+from crawler.net.client import Client, Reply, Wanted
+from crawler.net.errors import FetchError, HaltError, NotRequestedError, PassingError, RedirectLoopError
+from crawler.net.guard import Guard, UnknownHostError, endpoint_of
+from crawler.net.meter import Meter
+from crawler.net.network import Network
+from crawler.net.pace import Pace, retry_after
+from crawler.net.robots import Robots, robots_text
+from crawler.urls.builtin import builtin_skip
+from crawler.urls.normal import address_of, origin_of, resolve
+from crawler.urls.reasons import Skip
+from crawler.urls.scope import Scope
+
+Screen = Callable[[str], Skip | None]
+"""Says why a redirect must not be followed."""
+
+REFUSALS = (401, 403, 429, 451)
+
+_REDIRECTS = {301: False, 308: False, 302: True, 303: True, 307: True}
+_PASSING = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
+_TRIES = 3
+_FIRST_BACKOFF = 0.25
+_LONGEST_WAIT = 60
+# While requests fail one after another, trying each again only adds to the shop's trouble.
+_FAULTS_WITH_RETRIES = 2
+
+
+def no_actions(url: str) -> Skip | None:
+    return Skip.ACTION if builtin_skip(address_of(url)) is Skip.ACTION else None
+
+
+class Session:
+    def __init__(
+        self,
+        network: Network,
+        shop: Shop,
+        scope: Scope,
+        meter: Meter,
+        *,
+        holds_lease: Callable[[], bool],
+        on_retry_after: Callable[[datetime], Awaitable[None]],
+    ) -> None:
+        settings = network.settings
+        self.meter = meter
+        self.robots: dict[str, Robots] = {}
+        """Of the shop's own hosts, by origin."""
+        self._delay = settings.delay if shop.delay is None else shop.delay
+        self.pace = Pace(self._delay)
+        self._outside_paces: dict[str, Pace] = defaultdict(lambda: Pace(self._delay))
+        self._reading_robots: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._network = network
+        self._scope = scope
+        self._holds_lease = holds_lease
+        self._on_retry_after = on_retry_after
+        self._faults = 0
+        self.has_requested = False
+        address = shop.url or shop.feed_url
+        self._guard = Guard(
+            network.resolver, [endpoint_of(address)] if address and shop.allow_private else []
+        )
+        self._client = Client(settings, self._guard, _accept_language(scope.rules.locale))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def get(
+        self, url: str, wanted: Wanted, headers: Mapping[str, str] = {}, screen: Screen = no_actions
+    ) -> Reply:
+        """The answer at the end of any redirects. Raises FetchError, or HaltError to end the visit."""
+        return await self._follow(url, wanted, headers, screen, asks_robots=True)
+
+    async def robots_of(self, origin: str) -> Robots:
+        """Raises while the file cannot be reached, since nothing may be fetched from its host then."""
+        is_own = self._scope.is_own(origin)
+        known = self.robots if is_own else self._network.outside_robots
+        async with self._reading_robots[origin]:
+            robots = known.get(origin)
+            if robots is None or not robots.is_fresh:
+                robots = await self._read_robots(origin)
+                if is_own:
+                    self.robots[origin] = robots
+                else:
+                    self._network.remember_robots(origin, robots)
+        return robots
+
+    def is_disallowed(self, url: str) -> bool:
+        """By what has been read so far; it makes no request."""
+        robots = self.robots.get(origin_of(url))
+        return robots is not None and not robots.allows(url)
+
+    async def _read_robots(self, origin: str) -> Robots:
+        wanted = Wanted(limit=limits.ROBOTS_BYTES, seconds=limits.FETCH_SECONDS, may_be_cut=True)
+        try:
+            reply = await self._follow(f"{origin}/robots.txt", wanted, {}, no_actions, asks_robots=False)
+        except (NotRequestedError, RedirectLoopError):
+            return Robots("", utc_now())
+        except FetchError as error:
+            if origin != self._front_origin:
+                raise
+            raise HaltError(f"{origin} cannot be reached: {error}.", Health.FAILING) from error
+        if reply.status >= 500 or reply.status == 429:
+            cause = f"{origin}/robots.txt answers {reply.status}"
+            if origin != self._front_origin:
+                raise PassingError(cause)
+            health = Health.BLOCKED if reply.status == 429 else Health.FAILING
+            raise HaltError(f"{cause}, so nothing may be fetched for now.", health)
+        return Robots(robots_text(reply.body) if reply.is_success else "", utc_now())
+
+    @property
+    def _front_origin(self) -> str | None:
+        return self._scope.front.origin if self._scope.home else None
+
+    async def _follow(
+        self, url: str, wanted: Wanted, headers: Mapping[str, str], screen: Screen, asks_robots: bool
+    ) -> Reply:
+        seconds = wanted.seconds
+        is_temporary = False
+        for hop in range(limits.REDIRECTS + 1):
+            reason = screen(url) if hop else None
+            if asks_robots and not reason:
+                robots = await self.robots_of(origin_of(url))
+                pace = self._pace_of(url)
+                pace.delay = max(pace.delay, robots.delay)
+                reason = None if robots.allows(url) else Skip.ROBOTS
+            if reason:
+                raise NotRequestedError(url, reason, is_redirect=hop > 0, is_temporary=is_temporary)
+            reply = await self._persist(url, wanted, {} if hop else headers, seconds)
+            if reply.status not in _REDIRECTS or "location" not in reply.headers:
+                reply.is_temporary = is_temporary
+                return reply
+            target = resolve(reply.headers["location"].partition("\n")[0], url)
+            if target is None:
+                raise FetchError("it redirects to something that is not a web address")
+            url = target
+            seconds -= reply.seconds
+            is_temporary |= _REDIRECTS[reply.status]
+        raise RedirectLoopError(f"it redirects more than {limits.REDIRECTS} times")
+
+    async def _persist(self, url: str, wanted: Wanted, headers: Mapping[str, str], seconds: float) -> Reply:
+        pace = self._pace_of(url)
+        tries = _TRIES if self._faults < _FAULTS_WITH_RETRIES else 1
+        for attempt in range(1, tries):
+            try:
+                reply = await self._send(url, wanted, headers, seconds)
+                if reply.status not in _PASSING or pace.held > _LONGEST_WAIT:
+                    self._faults = 0
+                    return reply
+            except PassingError:
+                pass
+            pace.hold(min(max(pace.delay, _FIRST_BACKOFF) * 2 ** (attempt - 1), _LONGEST_WAIT))
+        self._faults += 1
+        reply = await self._send(url, wanted, headers, seconds)
+        if reply.status not in _PASSING:
+            self._faults = 0
+        return reply
+
+    async def _send(self, url: str, wanted: Wanted, headers: Mapping[str, str], seconds: float) -> Reply:
+        is_own = self._scope.is_own(url)
+        pace = self._pace_of(url)
+        host, port = endpoint_of(origin_of(url))
+        reply = Reply(url=url)
+        async with pace.turn:
+            await self._wait_for_turn(pace, is_own)
+            address = await self._checked_address(host, port, is_own)
+            async with (
+                nullcontext() if is_own else self._network.slots(f"//{host}"),
+                self._network.slots(address),
+            ):
+                if not self._holds_lease():
+                    raise HaltError("Another worker has taken the shop over.")
+                self.has_requested = True
+                started, is_error = time.monotonic(), False
+                try:
+                    await self._client.request(reply, wanted, headers, seconds)
+                    is_error = reply.status >= 500 or reply.status in REFUSALS
+                except FetchError:
+                    is_error = True
+                    raise
+                finally:
+                    reply.seconds = time.monotonic() - started
+                    self.meter.count(reply.wire_bytes, is_own, is_error)
+                    pace.rest()
+            pace.note_status(reply.status)
+            asked = retry_after(reply.headers.get("retry-after"), utc_now()) if reply.status >= 400 else None
+            if asked:
+                pace.hold(asked)
+        if asked and is_own:
+            await self._on_retry_after(utc_now() + timedelta(seconds=asked))
+        return reply
+
+    async def _wait_for_turn(self, pace: Pace, is_own: bool) -> None:
+        if is_own:
+            self.meter.check()
+        if pace.held > _LONGEST_WAIT:
+            until = utc_now() + timedelta(seconds=pace.held)
+            if is_own:
+                raise HaltError(f"The shop asked for a pause until {iso_time(until)}.", until=until)
+            raise PassingError(f"its host asked for a pause until {iso_time(until)}")
+        while wait := pace.wait:
+            await asyncio.sleep(wait)
+
+    async def _checked_address(self, host: str, port: int, is_own: bool) -> str:
+        """This check is the only one under a proxy. Otherwise the connection makes its own."""
+        try:
+            return min(await self._guard.addresses(host, port))
+        except UnknownHostError:
+            # Behind a proxy there may be no DNS, and the operator has vouched for the shop's own name.
+            if is_own and self._network.settings.proxy:
+                return host
+            raise
+
+    def _pace_of(self, url: str) -> Pace:
+        return self.pace if self._scope.is_own(url) else self._outside_paces[origin_of(url)]
+
+
+def _accept_language(locale: str | None) -> str | None:
+    if not locale:
+        return None
+    tag = locale.replace("_", "-")
+    language = tag.partition("-")[0]
+    return tag if tag == language else f"{tag}, {language};q=0.9"

@@ -1,0 +1,198 @@
+"""Fetches the page of a frontier entry and decides what becomes of it."""
+
+from catalog.clock import utc_now
+from catalog.db.columns import digest_of
+from catalog.offer import PageKind
+from catalog.pages import FetchedPage, gzip_body
+from crawler.context import VisitContext
+from crawler.frontier import outcomes
+from crawler.frontier.entries import Entry
+from crawler.frontier.outcomes import Outcome
+from crawler.net.client import Reply
+from crawler.net.errors import NotRequestedError, RedirectLoopError, TooLargeError
+from crawler.pages.links import LinkFinder, SeenLinks
+from crawler.pages.loader import Answer, Loader, validators_of
+from crawler.pages.markup import Page
+from crawler.pages.twins import Twins
+from crawler.pages.watch import Watch
+from crawler.urls import known
+from crawler.urls.normal import Address, address_of
+from crawler.urls.reasons import Skip
+from crawler.urls.scope import Source
+from crawler.urls.shapes import selectors_of
+
+_REMEMBERED_LINKS, _FOR_EACH_SHOP = 500_000, 1000
+_KEPT_HEADERS = (
+    "content-type",
+    "content-language",
+    "etag",
+    "last-modified",
+    "link",
+    "server",
+    "x-robots-tag",
+)
+_GONE = (404, 410)
+
+
+class Fetcher:
+    def __init__(self, context: VisitContext) -> None:
+        self._context = context
+        self.loader = Loader(context)
+        self.watch = Watch(context, self.loader)
+        self._twins = Twins(context, self.loader)
+        seen = SeenLinks(lambda: context.commons.share_of(_REMEMBERED_LINKS, _FOR_EACH_SHOP))
+        currency = context.commons.settings.currency
+        self._links = LinkFinder(context.scope, seen, context.session.is_disallowed, currency)
+
+    async def fetch(self, entry: Entry) -> None:
+        await self.take(entry, await self.loader.load_entry(entry))
+
+    async def take(self, entry: Entry, answer: Answer, follows_canonical: bool = True) -> None:
+        """Record what the answer means. Raises HaltError when the shop is blocked or down."""
+        context, reply = self._context, answer.reply
+        if isinstance(answer.error, NotRequestedError):
+            self._take_unrequested(entry, answer.error)
+        elif reply.status in _GONE and not answer.is_challenge:
+            if entry.has_offers and entry.body_hash:
+                await self.watch.before_loss()
+                context.summary.gone += 1
+            context.record(outcomes.gone(entry, reply.status, context.revisits))
+        elif not answer.is_sound:
+            self.fail(entry, answer.cause)
+            is_its_own = isinstance(answer.error, TooLargeError | RedirectLoopError)
+            if answer.is_refusal or reply.status >= 500 or (answer.error and not is_its_own):
+                await self.watch.note_trouble(answer, entry.url)
+        elif answer.page:
+            self.watch.note_success(reply.url)
+            await self._take_page(entry, answer.page, reply, follows_canonical)
+        else:
+            self._take_bodiless(entry, reply)
+
+    def fail(self, entry: Entry, cause: str) -> None:
+        context = self._context
+        context.summary.errors += 1
+        context.summary.report(f"{entry.url} was not fetched: {cause}.")
+        context.record(outcomes.failed(entry, cause, context.revisits))
+
+    def _take_bodiless(self, entry: Entry, reply: Reply) -> None:
+        context = self._context
+        if reply.status == 304 and entry.body_hash:
+            self.watch.note_success(reply.url)
+            context.summary.unchanged += 1
+            context.record(outcomes.unchanged(entry, context.revisits))
+        elif entry.has_offers or not (reply.is_unread or reply.body):
+            self.fail(entry, f"it answers {reply.status} with no HTML")
+        else:
+            context.record(outcomes.skipped(entry, Skip.NOT_HTML))
+
+    def _take_unrequested(self, entry: Entry, error: NotRequestedError) -> None:
+        context = self._context
+        if not error.is_redirect:
+            context.record(outcomes.skipped(entry, error.reason))
+            return
+        # A login wall or a page elsewhere says nothing of the product.
+        is_to_a_list = error.reason not in (Skip.ACTION, Skip.OTHER_HOST) and (
+            not error.is_temporary or error.reason is Skip.SEARCH or _is_above(address_of(error.url), entry)
+        )
+        if entry.has_offers and entry.body_hash and not is_to_a_list:
+            self.fail(entry, str(error))
+        else:
+            context.record(outcomes.moved(entry, error.url, context.revisits, retires=True))
+
+    async def _take_page(self, entry: Entry, page: Page, reply: Reply, follows_canonical: bool) -> None:
+        context = self._context
+        if reply.url != entry.url and page.address.key != entry.url_hash:
+            asked = address_of(entry.url)
+            if _only_adds_noise(asked, page.address):
+                page.address = asked
+            elif target := await self._follow_move(entry, page, reply):
+                entry = target
+            else:
+                return
+        entry.url = str(page.address)
+        is_compared = not entry.has_offers and entry.source not in (Source.START, Source.OPERATOR)
+        if is_compared and (twin := await self._original_of(entry, page, follows_canonical)):
+            context.record(outcomes.duplicate(entry, twin, context.revisits))
+            return
+        outcome = await self._keep(entry, page, reply)
+        if not context.state.has_catalog:
+            outcome.links, entry.links_hash = self._links.links_of(page, entry.idle_pages is not None)
+        context.record(outcome)
+
+    async def _follow_move(self, entry: Entry, page: Page, reply: Reply) -> Entry | None:
+        """The entry that the page belongs to, or None if the redirect looks like a passing detour."""
+        context = self._context
+        if entry.has_offers and entry.body_hash:
+            is_lasting = not reply.is_temporary or _is_above(page.address, entry)
+            if not (is_lasting or await self._is_part_of_the_shop(page)):
+                self.fail(entry, f"it redirects for now to {page.address}, which is no product or list")
+                return None
+            await self.watch.before_loss()
+            context.summary.gone += 1
+        context.record(outcomes.moved(entry, str(page.address), context.revisits, retires=True))
+        return await self._entry_for(page.address, entry)
+
+    async def _is_part_of_the_shop(self, page: Page) -> bool:
+        entry = await self._context.find(page.address)
+        if entry and entry.kind and (entry.is_hub or entry.depth <= 1 or entry.sitemap_id):
+            return True
+        return (await self.loader.read(page)).kind is not PageKind.OTHER
+
+    async def _entry_for(self, address: Address, in_place_of: Entry) -> Entry:
+        context = self._context
+        source = Source(in_place_of.source)
+        entry = await context.ensure(
+            address, Source.LINK if source == Source.SITEMAP else source, in_place_of
+        )
+        if entry.fetched_at is None:
+            entry.pattern = context.traps.pattern_of(address)
+            context.traps.note_fetch(entry.pattern, address)
+        return entry
+
+    async def _original_of(self, entry: Entry, page: Page, follows_canonical: bool) -> Entry | None:
+        if not (page.address.parameters or page.canonical):
+            return None
+        comparison = await self._twins.compare(page, follows_canonical)
+        for other in comparison.fetched:
+            other.entry = await self._entry_for(other.address, entry)
+            assert other.answer is not None
+            await self.take(other.entry, other.answer, follows_canonical=False)
+        original = comparison.original and comparison.original.entry
+        return original if original and original.reason != Skip.NOINDEX else None
+
+    async def _keep(self, entry: Entry, page: Page, reply: Reply) -> Outcome:
+        context = self._context
+        if page.is_noindex:
+            # A maintenance page is marked so too, and must not take the offers with it.
+            retires = entry.has_offers and bool((await self.loader.read(page)).offers)
+            return outcomes.not_indexed(entry, context.revisits, retires)
+        entry.etag, entry.modified = validators_of(reply)
+        body_hash = digest_of(reply.body)
+        if body_hash == entry.body_hash:
+            context.summary.unchanged += 1
+            return outcomes.unchanged(entry, context.revisits)
+        fetched = FetchedPage(
+            url_id=entry.id,
+            url=entry.url,
+            headers={name: reply.headers[name] for name in _KEPT_HEADERS if name in reply.headers},
+            gzipped=reply.gzipped or gzip_body(reply.body),
+            body_hash=body_hash,
+            fetched_at=utc_now(),
+        )
+        return outcomes.stored(entry, fetched, context.revisits)
+
+
+def _only_adds_noise(asked: Address, final: Address) -> bool:
+    """Whether a redirect only hung parameters on the URL, as shops do with a session id."""
+    added = set(final.parameters) - set(asked.parameters)
+    return (
+        (asked.site, asked.path) == (final.site, final.path)
+        and set(asked.parameters) <= set(final.parameters)
+        and added <= set(selectors_of(final))
+        and not any(known.is_variant_name(p.name) or known.is_identity_name(p.name) for p in added)
+    )
+
+
+def _is_above(address: Address, entry: Entry) -> bool:
+    """Whether it is the front page, or a folder that the entry lies in."""
+    return not address.parameters and address_of(entry.url).path.startswith(address.path.rstrip("/") + "/")

@@ -1,0 +1,119 @@
+"""What the crawler reads in a page: its links, and what it asks of robots."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from catalog import limits
+from crawler.net.client import ROBOTS_TOKEN
+from crawler.pages.challenge import is_challenge
+from crawler.urls.normal import Address
+from site_rules.decoding import decode_page
+from site_rules.document import Document
+from site_rules.model import Rules
+from site_rules.paging import next_urls
+
+_AGENTS = ("robots", ROBOTS_TOKEN.lower())
+_WORDS = re.compile(r"[\w-]+")
+_FOR_AGENT = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
+_REFRESH = re.compile(r"""\s*\d+\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+_WORDPRESS_API = "https://api.w.org/"
+
+
+@dataclass(slots=True)
+class Page:
+    """Links are as the page writes them, relative to `base_url`."""
+
+    address: Address
+    body: bytes
+    headers: Mapping[str, str]
+    document: Document
+    base_url: str = ""
+    hrefs: list[str] = field(default_factory=list)
+    nofollow_hrefs: list[str] = field(default_factory=list)
+    ruled_next: list[str] = field(default_factory=list)
+    """What the rules' `next` finds."""
+    canonical: str | None = None
+    translations: list[str] = field(default_factory=list)
+    api_root: str | None = None
+    directives: set[str] = field(default_factory=set)
+    is_challenge: bool = False
+
+    @property
+    def is_noindex(self) -> bool:
+        return not self.directives.isdisjoint(("noindex", "none"))
+
+    @property
+    def is_nofollow(self) -> bool:
+        return not self.directives.isdisjoint(("nofollow", "none"))
+
+
+def is_html(content_type: str) -> bool:
+    """A missing type passes, and is settled by `looks_like_html`."""
+    media_type = content_type.partition(";")[0].partition("\n")[0].strip().lower()
+    return media_type in ("text/html", "application/xhtml+xml", "")
+
+
+def looks_like_html(body: bytes) -> bool:
+    return bool(re.search(rb"<(?:!doctype html|html|head|body|title|a )", body[:2048], re.IGNORECASE))
+
+
+def open_page(url: str, address: Address, body: bytes, headers: Mapping[str, str], rules: Rules) -> Page:
+    document = Document(decode_page(body, headers.get("content-type"), rules.encoding, url), url)
+    page = Page(address, body, headers, document, url, directives=_header_directives(headers))
+    has_base = False
+    for node in document.tree.css("a[href], area[href], link[href], meta[content], base[href], frame[src]"):
+        attributes, tag = node.attributes, node.tag
+        href = attributes.get("href") or attributes.get("src") or ""
+        if tag == "meta":
+            _read_meta(page, attributes)
+        elif tag == "link":
+            _read_link(page, href, attributes)
+        elif tag == "base":
+            page.base_url, has_base = page.base_url if has_base else document.base_url or url, True
+        elif "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
+            page.nofollow_hrefs.append(href)
+        else:
+            page.hrefs.append(href)
+    del page.hrefs[limits.LINKS_PER_PAGE :], page.nofollow_hrefs[limits.LINKS_PER_PAGE :]
+    page.ruled_next = next_urls(rules, document)
+    page.is_challenge = is_challenge(document, len(page.hrefs))
+    return page
+
+
+def _read_meta(page: Page, attributes: Mapping[str, str | None]) -> None:
+    content = attributes.get("content") or ""
+    if (attributes.get("name") or "").strip().lower() in _AGENTS:
+        page.directives |= _directives(content)
+    elif (attributes.get("http-equiv") or "").lower() == "refresh" and (target := _REFRESH.match(content)):
+        page.hrefs.append(target[1])
+
+
+def _read_link(page: Page, href: str, attributes: Mapping[str, str | None]) -> None:
+    relation = (attributes.get("rel") or "").strip().lower()
+    if relation == "canonical":
+        page.canonical = page.canonical or href
+    elif relation == "next":
+        page.hrefs.append(href)
+    elif relation == "alternate" and (attributes.get("hreflang") or "x-default") != "x-default":
+        page.translations.append(href)
+    elif relation == _WORDPRESS_API:
+        page.api_root = href
+
+
+def _header_directives(headers: Mapping[str, str]) -> set[str]:
+    """Those of X-Robots-Tag that are for all robots or for this one."""
+    found: set[str] = set()
+    for line in headers.get("x-robots-tag", "").lower().splitlines():
+        is_for_us = True
+        for part in line.split(","):
+            if addressed := _FOR_AGENT.match(part):
+                is_for_us = addressed[1] in _AGENTS
+            if is_for_us:
+                found |= _directives(addressed[2] if addressed else part)
+    return found
+
+
+def _directives(text: str) -> set[str]:
+    """A directive with a value is left out: `max-image-preview: none` does not say `none`."""
+    return {word for part in text.lower().split(",") if ":" not in part for word in _WORDS.findall(part)}

@@ -1,0 +1,159 @@
+"""Finds the page that a new URL merely repeats: itself without a parameter, or its canonical link.
+
+Neither hint is taken on trust. Two product pages are one only if the parser reads the same offers in both,
+so variants that share a canonical link stay apart.
+"""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, select
+
+from catalog.db.tables.pages import page as pages
+from catalog.offer import PageKind
+from catalog.pages import StoredPage, load_pages
+from crawler.clerk import in_thread
+from crawler.context import VisitContext
+from crawler.frontier.entries import Entry, State, entries_by_key
+from crawler.pages.loader import Answer, Loader
+from crawler.pages.markup import Page
+from crawler.plan import PageReading
+from crawler.urls.normal import Address, Parameter, normalise
+from crawler.urls.parameters import is_token
+from crawler.urls.shapes import shape_of
+from site_rules.node_text import visible_text
+
+_FRUITLESS_LOOKUPS = 5
+_FALSE_CANONICALS = 5
+
+
+@dataclass(slots=True)
+class Candidate:
+    address: Address
+    entry: Entry | None
+    page: Page | None = None
+    answer: Answer | None = None
+    """Set if it was requested just now."""
+
+
+@dataclass(slots=True)
+class Comparison:
+    original: Candidate | None = None
+    fetched: list[Candidate] = field(default_factory=list)
+    """Pages that were requested on the way and belong in the crawl."""
+
+
+class Twins:
+    def __init__(self, context: VisitContext, loader: Loader) -> None:
+        self._context = context
+        self._loader = loader
+        self._fruitless: Counter[tuple[str, str]] = Counter()
+        self._canonical_credit = _FALSE_CANONICALS
+
+    async def compare(self, page: Page, follows_canonical: bool) -> Comparison:
+        comparison = Comparison()
+        for parameter in self._context.scope.parameters.undecided(page.address):
+            await self._try_without(parameter, page, comparison)
+            if comparison.original:
+                return comparison
+        if page.canonical and follows_canonical and self._canonical_credit > 0:
+            await self._try_canonical(page.canonical, page, comparison)
+        return comparison
+
+    async def _try_without(self, parameter: Parameter, page: Page, comparison: Comparison) -> None:
+        learned = self._context.scope.parameters
+        is_suspect = learned.is_suspect(parameter)
+        place = (shape_of(page.address), parameter.name)
+        if not is_suspect and self._fruitless[place] >= _FRUITLESS_LOOKUPS:
+            return
+        plain = self._context.scope.respell(page.address.without(lambda name: name == parameter.name))
+        other = await self._look_at(plain, may_request=is_suspect)
+        if other.page is None and other.answer is None and not is_suspect:
+            self._fruitless[place] += 1
+            return
+        if other.page and await self._are_alike(page, other.page, parameter):
+            learned.note_sameness(page.address, parameter)
+            comparison.original = other
+        else:
+            learned.note_difference(page.address, parameter)
+        if other.answer and (other.entry or comparison.original):
+            comparison.fetched.append(other)
+
+    async def _try_canonical(self, href: str, page: Page, comparison: Comparison) -> None:
+        scope = self._context.scope
+        address = scope.normalise(href, page.base_url)
+        if address is None or address.key in (page.address.key, scope.front.key) or scope.skip(address):
+            return
+        offers = _offers_of(await self._loader.read(page))
+        if not offers:
+            return
+        other = await self._look_at(address, may_request=True)
+        leads_back = other.page is not None and other.page.address.key == page.address.key
+        theirs = _offers_of(await self._loader.read(other.page)) if other.page and not leads_back else None
+        self._canonical_credit += 1 if theirs else -1
+        if theirs == offers:
+            comparison.original = other
+        if other.answer and not leads_back:
+            comparison.fetched.append(other)
+
+    async def _look_at(self, address: Address, may_request: bool) -> Candidate:
+        """The page at an address: its stored copy if this visit made that, else by a request."""
+        context = self._context
+        entry, copy = await context.save_and(lambda db: _stored_copy(db, context.shop.id, address.key))
+        candidate = Candidate(address, entry)
+        if copy and copy.confirmed_at >= context.started_at:
+            candidate.page = await self._loader.open(copy.url, copy.body(), copy.headers)
+            return candidate
+        if entry is None:
+            is_wanted = may_request and not context.scope.skip(address)
+        elif entry.state == State.FETCHED:
+            is_wanted = may_request or entry.has_offers
+        else:
+            is_wanted = entry.is_waiting and not entry.failures
+        if is_wanted and context.take_page():
+            candidate.answer = await self._loader.load(str(address))
+            candidate.page = candidate.answer.page
+        return candidate
+
+    async def _are_alike(self, first: Page, second: Page, parameter: Parameter) -> bool:
+        ours, theirs = _offers_of(await self._loader.read(first)), _offers_of(await self._loader.read(second))
+        if ours or theirs:
+            return ours == theirs
+        return await in_thread(self._context.commons.short_work, _show_the_same, first, second, parameter)
+
+
+def _stored_copy(db: Connection, shop_id: int, key: str) -> tuple[Entry | None, StoredPage | None]:
+    entry = entries_by_key(db, shop_id, [key]).get(key)
+    if entry is None or entry.state != State.FETCHED:
+        return entry, None
+    ids = db.scalars(select(pages.c.id).where(pages.c.url_id == entry.id, pages.c.is_current)).all()
+    return entry, next(iter(load_pages(db, ids)), None)
+
+
+def _offers_of(reading: PageReading) -> frozenset[Hashable]:
+    """What tells one product page's offers from another's. Empty for any other kind of page."""
+    return frozenset(
+        (o.title, o.price, o.currency, o.condition, o.sku, o.gtin, o.variant, o.variant_id)
+        for o in (reading.offers if reading.kind is PageKind.PRODUCT else ())
+    )
+
+
+def _show_the_same(first: Page, second: Page, parameter: Parameter) -> bool:
+    """The same links and text. Beside a likely session id the text may differ, by a clock or a counter."""
+    links = _links(first, parameter.name)
+    if links != _links(second, parameter.name):
+        return False
+    if is_token(parameter) and links and _heading(first) == _heading(second):
+        return True
+    texts = [visible_text(page.document.root) for page in (first, second)]
+    return bool(texts[0]) and texts[0] == texts[1]
+
+
+def _links(page: Page, name: str) -> set[Address]:
+    found = (normalise(href, page.base_url) for href in page.hrefs)
+    return {address.without(lambda other: other == name) for address in found if address}
+
+
+def _heading(page: Page) -> list[str]:
+    return [node.text() for node in page.document.tree.css("title, h1")]

@@ -1,0 +1,208 @@
+"""The start of a visit: the shop's feed, front page, product list and sitemaps say what there is to fetch."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from sqlalchemy import Connection
+
+from catalog.clock import utc_now
+from catalog.db.columns import digest_of
+from catalog.shops import Health, edit_shop
+from crawler.context import VisitContext
+from crawler.frontier import requeue
+from crawler.frontier.entries import Entry
+from crawler.frontier.intake import add_url
+from crawler.frontier.outcomes import Link
+from crawler.net.errors import HaltError, NotRequestedError
+from crawler.net.session import no_actions
+from crawler.pages.fetcher import Fetcher
+from crawler.pages.loader import Answer, Loader
+from crawler.pages.watch import halt_for
+from crawler.sources.catalog import PAGE_SIZES, CatalogReader
+from crawler.sources.feed import read_feed
+from crawler.sources.sitemap_rows import reread_sitemaps
+from crawler.sources.sitemaps import SitemapReader
+from crawler.urls.normal import address_of
+from crawler.urls.reasons import Skip
+from crawler.urls.scope import Source
+from site_rules.platforms import detect_platform
+
+# Without a sitemap of products, the worker walks a shop's lists this often.
+_WALK_INTERVAL = timedelta(days=1)
+
+
+@dataclass(slots=True, kw_only=True)
+class Order:
+    """What is asked of a shop, over as many visits as it takes."""
+
+    is_asked: bool = False
+    """By the operator: there is a round now, and failed pages are tried again."""
+    full: bool = False
+    max_pages: int | None = None
+    ends_at: float | None = None
+    """On the monotonic clock."""
+
+
+async def follow_rules(context: VisitContext) -> None:
+    """Bring the frontier in line with the shop's rules, if they have changed."""
+    state, scope, shop = context.state, context.scope, context.shop
+    rules = scope.rules
+    link_rules = digest_of(
+        repr((rules.hosts, rules.crawl, [(b.url, b.when, b.next) for b in rules.page if b.next]))
+    )
+    have_links_changed = state.link_rules not in (None, link_rules)
+
+    def work(db: Connection) -> None:
+        requeue.requeue_for_rules(db, shop.id, scope, have_links_changed)
+        if have_links_changed:
+            reread_sitemaps(db, shop.id)
+            state.next_round_at = None
+        state.rules_version, state.link_rules = shop.rules_version, link_rules
+
+    if state.rules_version != shop.rules_version and scope.home:
+        context.traps.renew(fully=True)
+        scope.parameters.forget_comparisons()
+        await context.save_and(work)
+    state.rules_version, state.link_rules = shop.rules_version, link_rules
+
+
+async def load_front_page(context: VisitContext, loader: Loader, entry: Entry) -> Answer:
+    """Also learns the shop's true address and its platform."""
+    scope = context.scope
+
+    def screen(url: str) -> Skip | None:
+        address = address_of(url)
+        scope.settle_on(address)
+        return no_actions(url) if scope.has_host(address.host) else Skip.OTHER_HOST
+
+    answer = await loader.load_entry(entry, screen)
+    if answer.is_sound:
+        scope.settle_on(address_of(answer.reply.url))
+        context.state.home_url = str(scope.front)
+    platform = answer.page and detect_platform(answer.page.document)
+    if platform and platform != scope.platform:
+        scope.platform = platform
+        await context.save_and(lambda db: edit_shop(db, context.shop.id, platform=platform))
+    return answer
+
+
+class Round:
+    def __init__(self, context: VisitContext, fetcher: Fetcher, order: Order) -> None:
+        self._context = context
+        self._fetcher = fetcher
+        self._order = order
+        self._is_asked = order.is_asked or context.state.is_recrawl_asked
+        self._has_moved = (context.state.shop_url, context.state.feed_url) != (
+            context.shop.url,
+            context.shop.feed_url,
+        )
+        self.has_read_a_source = False
+        self.shortfall: HaltError | None = None
+        """What is wrong with the shop, unless other pages than its front page turn out to work."""
+
+    @property
+    def is_due(self) -> bool:
+        state = self._context.state
+        return (
+            self._is_asked
+            or self._has_moved
+            or state.next_round_at is None
+            or state.next_round_at <= utc_now()
+        )
+
+    async def run(self) -> None:
+        context, state, shop = self._context, self._context.state, self._context.shop
+        state.round_at = started = utc_now()
+        state.shop_url, state.feed_url, state.next_round_at, state.problems = (
+            shop.url,
+            shop.feed_url,
+            None,
+            None,
+        )
+        if self._is_asked:
+            context.session.robots.clear()
+        next_round_at = started + context.revisits.shortest
+        if shop.feed_url:
+            next_round_at = min(next_round_at, await read_feed(context, shop.feed_url) or next_round_at)
+            self.has_read_a_source = True
+        elif shop.url:
+            await self._read_site(started)
+        if shop.url:
+            await context.save_and(partial(self._requeue, started=started))
+        state.next_round_at, state.is_drained = next_round_at, False
+        self._order.is_asked = self._order.full = False
+
+    async def _read_site(self, now: datetime) -> None:
+        context, state, scope = self._context, self._context.state, self._context.scope
+        assert scope.home is not None
+        had_answered = state.home_url is not None
+        entry = await context.ensure(scope.home, Source.START)
+        entry.url = str(scope.home)
+        if state.has_catalog or scope.platform in PAGE_SIZES:
+            # The product list needs the page itself: it names the currency and the list's place.
+            entry.etag = entry.modified = None
+        if not context.take_page():
+            return
+        answer = await load_front_page(context, self._fetcher.loader, entry)
+        self._judge_front_page(entry, answer, had_answered)
+        was_listed, front = state.has_catalog, answer.page
+        # Where the operator has written how to read the pages, they are the source.
+        if front and scope.platform in PAGE_SIZES and not scope.rules.page:
+            state.has_catalog = await CatalogReader(
+                context, self._fetcher.loader, scope.platform, front
+            ).read_all()
+        else:
+            state.has_catalog = False
+        explores = self._order.full or self._has_moved or was_listed or self._is_time_to_explore(now)
+        self.has_read_a_source = state.has_catalog
+        if not state.has_catalog:
+            await SitemapReader(context).read_all(explores)
+        if explores:
+            context.traps.renew(fully=False)
+            state.explored_at = now
+        # Last, so that the sitemap's pages are ahead of the front page's links.
+        await self._fetcher.take(entry, answer)
+
+    def _is_time_to_explore(self, now: datetime) -> bool:
+        explored_at = self._context.state.explored_at
+        return explored_at is None or now - explored_at >= self._context.revisits.longest
+
+    def _judge_front_page(self, entry: Entry, answer: Answer, had_answered: bool) -> None:
+        error = answer.error
+        if answer.is_sound:
+            self._fetcher.watch.note_front_page()
+        elif isinstance(error, NotRequestedError) and error.reason is Skip.ROBOTS:
+            self._context.state.home_url = None
+            self.shortfall = HaltError(f"The shop's robots.txt disallows {error.url}.", Health.BLOCKED)
+        elif isinstance(error, NotRequestedError):
+            advice = " If the shop has moved, edit its address." if error.reason is Skip.OTHER_HOST else ""
+            raise HaltError(f"{entry.url} cannot be crawled: {error}.{advice}", Health.FAILING)
+        elif answer.reply.status in (404, 410) and not had_answered:
+            self.shortfall = HaltError(f"There is no page at {entry.url}: {answer.cause}.", Health.FAILING)
+        else:
+            self._context.summary.errors += 1
+            raise halt_for(answer, entry.url)
+
+    def _requeue(self, db: Connection, started: datetime) -> None:
+        context, state, shop_id = self._context, self._context.state, self._context.shop.id
+        census = requeue.take_census(db, shop_id)
+        state.known_urls, state.skipped_urls = census.urls, census.skipped
+        starts, front_keys = (
+            context.scope.starts(),
+            [context.scope.front.key, address_of(context.shop.url or "").key],
+        )
+        for address in starts:
+            add_url(db, state, Link(address, Source.START))
+        requeue.set_starts(db, shop_id, [*front_keys, *(address.key for address in starts)])
+        requeue.requeue_urls(db, shop_id, [address.key for address in starts], started)
+        if self._order.full:
+            requeue.requeue_everything(db, shop_id, started)
+        if self._is_asked:
+            requeue.requeue_failed(db, shop_id)
+        if state.has_catalog or context.shop.feed_url:
+            return
+        requeue.requeue_overdue(db, shop_id, started - context.revisits.longest)
+        # A round that was cut short is finished first, or a restart would fetch its lists twice.
+        if state.is_drained and not census.has_product_sitemap:
+            requeue.requeue_lists(db, shop_id, started if self._is_asked else started - _WALK_INTERVAL)

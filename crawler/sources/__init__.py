@@ -1,0 +1,1 @@
+"""Where a shop lists its products itself: sitemaps, its platform's product list, a feed."""

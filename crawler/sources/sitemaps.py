@@ -1,0 +1,171 @@
+"""Finds a shop's sitemaps and reads them into the frontier."""
+
+import random
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from typing import IO
+
+from catalog import limits
+from catalog.errors import InputError
+from crawler.clerk import in_thread
+from crawler.context import VisitContext
+from crawler.frontier.outcomes import Link
+from crawler.net.client import Reply, Wanted
+from crawler.net.errors import FetchError
+from crawler.pages.loader import conditions_of, validators_of
+from crawler.sources import sitemap_rows as rows
+from crawler.sources.scratch import scratch_file
+from crawler.sources.sitemap_format import Listed, read_sitemap
+from crawler.urls.normal import resolve
+from crawler.urls.reasons import Skip
+from crawler.urls.scope import Scope, Source
+
+_USUAL_PLACES = ("sitemap.xml", "sitemap_index.xml", "wp-sitemap.xml", "sitemap.xml.gz", "sitemap.txt")
+_PLATFORM_PLACES = {
+    "prestashop": ("1_index_sitemap.xml",),
+    "opencart": ("index.php?route=extension/feed/google_sitemap",),
+    "bigcommerce": ("xmlsitemap.php",),
+    "magento": ("media/sitemap.xml",),
+}
+_AT_A_TIME = 500
+_FAILURES_IN_A_ROW = 3
+# Where the dates have cried wolf and most of them rise at once, only a few pages are checked.
+_SUSPECT_SHARE, _CHECKS = 0.3, 5
+
+
+def usual_places(scope: Scope) -> list[str]:
+    """Where a sitemap may be when robots.txt names none, the likeliest first."""
+    root = f"{scope.front.origin}/"
+    names = [_USUAL_PLACES[0], *_PLATFORM_PLACES.get(scope.platform or "", ()), *_USUAL_PLACES[1:]]
+    in_folder = resolve(
+        _USUAL_PLACES[0], f"{root}{'/'.join(s for s in scope.front.segments if '.' not in s)}/"
+    )
+    return list(dict.fromkeys([in_folder or root, *(root + name for name in names)]))
+
+
+async def download_sitemap(
+    context: VisitContext, url: str, file: IO[bytes], headers: dict[str, str]
+) -> Reply:
+    wanted = Wanted(limit=limits.SITEMAP_BYTES, seconds=limits.SITEMAP_SECONDS, file=file)
+    return await context.session.get(url, wanted, headers)
+
+
+async def named_sitemaps(context: VisitContext) -> list[str]:
+    """Those that robots.txt names."""
+    origin = context.scope.front.origin
+    robots = await context.session.robots_of(origin)
+    return [url for named in robots.sitemaps if (url := resolve(named, origin))]
+
+
+class SitemapReader:
+    """For one round."""
+
+    def __init__(self, context: VisitContext) -> None:
+        self._context = context
+        self._known: dict[str, rows.Sitemap] = {}
+        self._tried: dict[str, bool] = {}
+        self._left: dict[int, set[int]] = {}
+        self._failures = 0
+        self._is_complete = True
+
+    async def read_all(self, explores: bool) -> bool:
+        """Returns whether there is a sitemap. Without `explores`, only the likeliest place is tried anew."""
+        context = self._context
+        self._known = await context.save_and(lambda db: rows.known_sitemaps(db, context.shop.id))
+        found = [await self._read(url, 0) for url in await named_sitemaps(context)]
+        if not any(found):
+            earlier = [record.url for record in self._known.values() if record.is_root]
+            for url in [*earlier, *usual_places(context.scope)[: None if explores or earlier else 1]]:
+                if await self._read(url, 0, is_guess=url not in earlier):
+                    break
+        if self._is_complete:
+            unlisted = [record.id for url, record in self._known.items() if not self._tried.get(url)]
+            for id_ in unlisted:
+                self._left[id_] = await context.save_and(partial(rows.listed_ids, sitemap_id=id_))
+        else:
+            unlisted = []
+        for id_, left in self._left.items():
+            await context.save_and(partial(rows.unlist, sitemap_id=id_, ids=left))
+        if unlisted:
+            await context.save_and(lambda db: rows.forget_sitemaps(db, unlisted))
+        return any(self._tried.values())
+
+    async def _read(self, url: str, depth: int, is_guess: bool = False) -> bool:
+        if url in self._tried:
+            return self._tried[url]
+        if len(self._tried) >= limits.SITEMAPS_PER_SHOP or self._failures >= _FAILURES_IN_A_ROW:
+            self._is_complete = False
+            return False
+        self._tried[url] = False
+        try:
+            record = await self._refresh(url, is_root=depth == 0)
+        except (FetchError, InputError) as error:
+            if not is_guess:
+                self._context.summary.report(f"The sitemap {url} was not read: {error}.")
+                self._is_complete &= isinstance(error, InputError)
+            return False
+        self._tried[url] = True
+        if depth < limits.SITEMAP_NESTING:
+            # Products first, in case the budget does not reach to the end.
+            for child in sorted(record.children or (), key=lambda child: "product" not in child.lower()):
+                await self._read(child, depth + 1)
+        return True
+
+    async def _refresh(self, url: str, is_root: bool) -> rows.Sitemap:
+        context, record = self._context, self._known.get(url)
+        with scratch_file(context.commons.settings) as file:
+            self._failures += 1
+            headers = conditions_of(record.etag, record.modified) if record else {}
+            reply = await download_sitemap(context, url, file, headers)
+            if reply.status >= 500 or reply.status in (401, 403, 429):
+                raise FetchError(f"it answers {reply.status}")
+            self._failures = 0
+            if reply.status == 304 and record:
+                return record
+            if not reply.is_success:
+                raise InputError(f"it answers {reply.status}")
+            entries = islice(read_sitemap(file), limits.SITEMAP_URLS)
+            children: list[str] = []
+            take = partial(in_thread, context.commons.short_work, self._sort, entries, reply.url, children)
+            listed = await take()
+            record = record or await context.save_and(lambda db: rows.add_sitemap(db, context.shop.id, url))
+            left = await context.save_and(partial(rows.listed_ids, sitemap_id=record.id))
+            record.pages, risen = 0, []
+            while listed is not None:
+                known, more = await context.save_and(
+                    partial(rows.take_listed, state=context.state, sitemap_id=record.id, listed=listed)
+                )
+                left.difference_update(known)
+                record.pages += len(listed)
+                risen += more
+                listed = await take()
+        if left:
+            self._left[record.id] = left
+        believed = self._believed(risen, record.pages)
+        record.children, record.is_root = children, is_root
+        # Dates that were passed over must be seen again, once the checks have had their say.
+        record.etag, record.modified = validators_of(reply) if len(believed) == len(risen) else (None, None)
+        await context.save_and(partial(rows.announce, risen=believed))
+        await context.save_and(partial(rows.save_sitemap, record=record))
+        return record
+
+    def _sort(self, entries: Iterator[Listed], base_url: str, children: list[str]) -> list[rows.Dated] | None:
+        """The shop's pages among the next entries, or None at the end. Further sitemaps go to `children`."""
+        scope, session = self._context.scope, self._context.session
+        batch = list(islice(entries, _AT_A_TIME))
+        pages: list[rows.Dated] = []
+        for entry in batch:
+            # Some indexes are written as plain lists of URLs.
+            if entry.is_sitemap or entry.url.endswith((".xml", ".xml.gz")):
+                if len(children) < limits.SITEMAPS_PER_SHOP and (child := resolve(entry.url, base_url)):
+                    children.append(child)
+            elif (address := scope.normalise(entry.url, base_url)) and scope.has_host(address.host):
+                skip = scope.skip(address) or (Skip.ROBOTS if session.is_disallowed(str(address)) else None)
+                pages.append((Link(address, Source.SITEMAP, skip), entry.lastmod))
+        return pages if batch else None
+
+    def _believed(self, risen: list[tuple[int, datetime]], listed: int) -> list[tuple[int, datetime]]:
+        is_suspect = self._context.revisits.lastmod.cries_wolf and len(risen) > _SUSPECT_SHARE * listed
+        return random.sample(risen, min(_CHECKS, len(risen))) if is_suspect else risen

@@ -1,0 +1,1 @@
+"""URLs: their normal form, their patterns, and which of them belong to a crawl."""

@@ -1,0 +1,145 @@
+"""What a shop's own parameters do, learned by comparing a page with and without them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from crawler.urls import known
+from crawler.urls.normal import Address, Parameter
+from crawler.urls.shapes import is_dated, is_language_segment, selectors_of, shape_of
+
+_TOKEN = re.compile(r"(?=.*\d)[A-Za-z0-9_]{8,}|[a-f]{8,}|[A-Za-z0-9_-]{20,}")
+_SHORTEST_TOKEN = 6
+_EVERYWHERE = "*"
+_TOKEN_PROOFS = 2
+_PROOFS = 3
+_TOKEN_TRIES = 3
+_MOST_FACTS = 1000
+
+
+def is_token(parameter: Parameter) -> bool:
+    """Whether a value looks made by a machine, as a session id does."""
+    return not known.is_identity_name(parameter.name) and bool(_TOKEN.fullmatch(parameter.value))
+
+
+class Parameters:
+    """Facts are keyed by where they hold and the name: `/products/* ref`, or `* sess` for all URLs."""
+
+    def __init__(self, stored: dict[str, Any] | None = None) -> None:
+        stored = stored or {}
+        self._noise: set[str] = set(stored.get("noise", ()))
+        self._proofs: dict[str, list[str]] = {key: [*seen] for key, seen in stored.get("proofs", {}).items()}
+        self._doubts: Counter[str] = Counter(stored.get("doubts", {}))
+        self._riders: set[str] = set(stored.get("riders", ()))
+        self._chosen: dict[str, str] = dict(stored.get("chosen", {}))
+        self._other_languages: set[str] = set(stored.get("other_languages", ()))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "noise": sorted(self._noise),
+            "proofs": {key: [*seen] for key, seen in self._proofs.items()},
+            "doubts": dict(self._doubts),
+            "riders": sorted(self._riders),
+            "chosen": dict(self._chosen),
+            "other_languages": sorted(self._other_languages),
+        }
+
+    def forget_comparisons(self) -> None:
+        """New rules may tell pages apart that looked alike. Session ids stay what they are."""
+        self._noise = {key for key in self._noise if key.startswith(f"{_EVERYWHERE} ")}
+        self._proofs.clear()
+
+    def strip(self, address: Address) -> Address:
+        """Without the parameters that are known to change nothing."""
+        if not (self._noise and address.parameters):
+            return address
+        shape = shape_of(address)
+        return address._replace(
+            parameters=tuple(p for p in address.parameters if not self._is_noise(shape, p))
+        )
+
+    def undecided(self, address: Address) -> list[Parameter]:
+        """The parameters that may yet turn out to change nothing, the likeliest first."""
+        if not address.parameters or len(self._doubts) + len(self._proofs) >= _MOST_FACTS:
+            return []
+        shape = shape_of(address)
+        found = [
+            p
+            for p in selectors_of(address)
+            if not (known.is_variant_name(p.name) or is_dated(p))
+            and self._doubts[f"{shape} {p.name}"] < (_TOKEN_TRIES if is_token(p) else 1)
+        ]
+        return sorted(found, key=lambda p: not self.is_suspect(p))
+
+    def is_suspect(self, parameter: Parameter) -> bool:
+        """Whether it is worth a request to find out."""
+        return is_token(parameter) or parameter.name in self._riders
+
+    def note_difference(self, address: Address, parameter: Parameter) -> None:
+        self._doubts[f"{shape_of(address)} {parameter.name}"] += 1
+
+    def note_sameness(self, address: Address, parameter: Parameter) -> None:
+        if is_token(parameter):
+            key = f"{_EVERYWHERE} {parameter.name}"
+            self._proofs.setdefault(key, []).append(parameter.value)
+            if len(self._proofs[key]) >= _TOKEN_PROOFS:
+                self._noise.add(key)
+                del self._proofs[key]
+            return
+        key = f"{shape_of(address)} {parameter.name}"
+        values = self._proofs.setdefault(key, [])
+        values.append(parameter.value)
+        if len(set(values)) >= _PROOFS:
+            self._noise.add(key)
+            del self._proofs[key]
+        elif values.count(parameter.value) >= _PROOFS:
+            # One value proves nothing of the others: it may be the default.
+            self._noise.add(f"{key}={parameter.value}")
+
+    def note_links(self, page: Address, links: Iterable[Address]) -> None:
+        """Suspect a parameter that rides along on links to different pages."""
+        paths: dict[str, set[str]] = defaultdict(set)
+        repeats: Counter[Parameter] = Counter()
+        for link in links:
+            for parameter in selectors_of(link):
+                paths[parameter.name].add(link.path)
+                repeats[parameter] += parameter not in page.parameters
+        riders = {name for name, on in paths.items() if len(on) > 1 and not known.is_identity_name(name)}
+        riders |= {parameter.name for parameter, count in repeats.items() if count >= _PROOFS}
+        if len(self._riders) < _MOST_FACTS:
+            self._riders |= riders
+
+    def choose_locale(self, links: Iterable[Address], preferred: Collection[str]) -> None:
+        """Settle each language or currency parameter on its commonest value, else a preferred one."""
+        counts = Counter(
+            (p.name, p.value.lower())
+            for link in links
+            for p in link.parameters
+            if known.is_locale_name(p.name) and p.name not in self._chosen and p.value
+        )
+        for name, value in sorted(counts, key=lambda pair: (-counts[pair], pair[1] not in preferred)):
+            self._chosen.setdefault(name, value)
+
+    def note_translations(self, page: Address, translations: Collection[Address]) -> None:
+        """From a page's `hreflang` links: the path prefixes under which the shop repeats itself."""
+        if self._other_languages or all(other.key != page.key for other in translations):
+            return
+        prefixes = {other.segments[0] for other in translations if other.site == page.site and other.segments}
+        self._other_languages = set(filter(is_language_segment, prefixes)) - set(page.segments[:1])
+
+    def is_other_locale(self, address: Address) -> bool:
+        if self._other_languages and address.path.split("/", 2)[1] in self._other_languages:
+            return True
+        return any(
+            p.value and self._chosen.get(p.name, p.value.lower()) != p.value.lower()
+            for p in address.parameters
+        )
+
+    def _is_noise(self, shape: str, parameter: Parameter) -> bool:
+        key = f"{shape} {parameter.name}"
+        return (
+            key in self._noise
+            or f"{key}={parameter.value}" in self._noise
+            or (f"{_EVERYWHERE} {parameter.name}" in self._noise and len(parameter.value) >= _SHORTEST_TOKEN)
+        )

@@ -1,0 +1,115 @@
+"""Which URLs belong to a shop's crawl, and in which spelling."""
+
+import re
+from enum import StrEnum
+
+from catalog.shops import Shop
+from crawler.urls.builtin import builtin_skip
+from crawler.urls.normal import Address, address_of, normalise, origin_of
+from crawler.urls.parameters import Parameters
+from crawler.urls.reasons import Skip
+from site_rules.model import Rules
+from site_rules.patterns import search_url
+
+_SHOPIFY_COLLECTION = re.compile(r"/collections/[^/]+(?=/products/[^/])")
+
+
+class Source(StrEnum):
+    """How a URL became known."""
+
+    START = "start"
+    NEXT = "next"
+    LINK = "link"
+    SITEMAP = "sitemap"
+    CATALOG = "catalog"
+    OPERATOR = "operator"
+
+
+class Scope:
+    def __init__(
+        self, shop: Shop, rules: Rules, parameters: Parameters | None = None, home_url: str | None = None
+    ) -> None:
+        self.rules = rules
+        self.parameters = parameters or Parameters()
+        self.platform = shop.platform
+        self.home = address_of(shop.url) if shop.url else None
+        self._hosts = set(rules.hosts)
+        self._front = self.home
+        if self.home:
+            self._hosts |= {self.home.host} if rules.hosts else {self.home.site, f"www.{self.home.site}"}
+            # A host in the rules names no port, as a rule, though the shop's address may.
+            port = re.search(r":\d+$", self.home.host)
+            self._hosts |= {host + port[0] for host in rules.hosts if port and ":" not in host}
+            self.parameters.choose_locale([self.home], ())
+        if home_url:
+            self.settle_on(address_of(home_url))
+
+    @property
+    def front(self) -> Address:
+        """Where the shop's address leads."""
+        assert self._front is not None  # only shops with an address are crawled
+        return self._front
+
+    def may_settle_on(self, address: Address) -> bool:
+        """Whether the shop's address may redirect here: to its own hosts or a subdomain of it."""
+        return address.host in self._hosts or (
+            self.home is not None and f".{address.host}".endswith(f".{self.home.site}")
+        )
+
+    def settle_on(self, front: Address) -> None:
+        """Take the scheme and host that the shop's address redirects to, which saves a redirect a page."""
+        if self.may_settle_on(front):
+            self._front = front
+            self._hosts.add(front.host)
+
+    def has_host(self, host: str) -> bool:
+        return host in self._hosts
+
+    def is_own(self, url: str) -> bool:
+        return origin_of(url).partition("://")[2] in self._hosts
+
+    def starts(self) -> list[Address]:
+        found = (self.normalise(start, str(self.front)) for start in self.rules.crawl.start)
+        return [address for address in found if address]
+
+    def normalise(self, href: str, base: str | None = None) -> Address | None:
+        address = normalise(href, base)
+        return address and self.respell(address)
+
+    def respell(self, address: Address) -> Address:
+        """With what the rules say and the crawl has learned of this shop applied."""
+        front = self._front
+        if front and address.site == front.site and address.origin != front.origin:
+            address = address._replace(scheme=front.scheme, host=front.host)
+        if self.platform == "shopify":
+            address = address._replace(path=_SHOPIFY_COLLECTION.sub("", address.path))
+        if stripped := self.rules.crawl.strip_params:
+            address = address.without(lambda name: any(name.lower() == other.lower() for other in stripped))
+        return self.parameters.strip(address)
+
+    def skip(self, address: Address, source: str = Source.LINK) -> Skip | None:
+        """Why a URL is not fetched. robots.txt has its say apart from this."""
+        if address.host not in self._hosts:
+            return Skip.OTHER_HOST
+        if source == Source.START:
+            return None
+        builtin = builtin_skip(address, self.platform, self.front.segments)
+        if source == Source.OPERATOR:
+            return builtin if builtin is Skip.ACTION else None
+        if source == Source.NEXT:
+            return Skip.DENIED if self._matches(self.rules.crawl.deny, address) else None
+        if builtin:
+            return builtin
+        if self.parameters.is_other_locale(address):
+            return Skip.OTHER_LOCALE
+        return self.skip_by_rules(address)
+
+    def skip_by_rules(self, address: Address) -> Skip | None:
+        crawl = self.rules.crawl
+        if self._matches(crawl.deny, address):
+            return Skip.DENIED
+        return Skip.NOT_ALLOWED if crawl.allow and not self._matches(crawl.allow, address) else None
+
+    @staticmethod
+    def _matches(patterns: tuple[str, ...], address: Address) -> bool:
+        return any(search_url(pattern, address.target) for pattern in patterns)
