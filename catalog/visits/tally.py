@@ -64,6 +64,8 @@ class Tally:
         try:
             self._database.retrying(store)
         except StorageError as error:
+            with self._lock:
+                self._writer = None
             log.warning("Clicks and searches are not stored yet. %s", error)
             return False
         with self._lock:

@@ -1,0 +1,86 @@
+import re
+
+import pytest
+
+from catalog import limits
+from catalog.mail.smtp import send_batch
+from tests.search_web.market import KETTLE, LAMP, Page
+from tests.support.mail_server import MailServer
+from tests.support.marks import sqlite_only
+
+WISH = {"email": "ana@example.org", "below": "35"}
+
+
+@pytest.fixture
+def smtp(market):
+    with MailServer() as server:
+        market.settings = server.configure(market.settings)
+        market.sell("Fernbox", KETTLE, "40", days_ago=1)
+        market.publish()
+        yield server
+
+
+def mails(market, smtp):
+    market.publish()
+    send_batch(market.database, market.settings)
+    return smtp.mails
+
+
+def test_without_mail_settings_there_is_no_form(shopper):
+    assert not shopper.product(KETTLE).texts("#alert")
+    assert shopper.post(f"/product/{shopper.id_of(KETTLE)}/alert", data=WISH).status_code == 404
+
+
+def test_an_alert_goes_from_the_form_to_one_click_unsubscribing(market, smtp):
+    shopper = market.shopper()
+    [form] = shopper.product(KETTLE).values("#alert", "action")
+    assert "Check your inbox" in shopper.post(form, data=WISH).text
+    [confirm] = re.findall(r"/alerts/\w+/confirm", mails(market, smtp)[0].get_content())
+
+    assert f"“{KETTLE}” costs less than €35.00" in shopper.open(confirm).text()
+    market.sell("Fernbox", KETTLE, "34")
+    assert len(mails(market, smtp)) == 1, "opening the link must not confirm"
+    assert "Your alert is on" in shopper.post(confirm).text
+    news = mails(market, smtp)[1]
+    assert shopper.open(re.search(r"/product/\d+", news.get_content())[0]).text("h1") == KETTLE
+
+    [unsubscribe] = re.findall(r"/alerts/\w+/unsubscribe", news["List-Unsubscribe"])
+    assert shopper.open(unsubscribe).text("main button") == "Unsubscribe"
+    assert shopper.open(confirm).text("h1") == "Your alert is on", "opening the link must not unsubscribe"
+    one_click = {"data": {"List-Unsubscribe": "One-Click"}, "headers": {"Sec-Fetch-Site": "cross-site"}}
+    assert shopper.post(unsubscribe, **one_click).status_code == 200
+    assert shopper.open(confirm, status=404).text("h1") == "This link has expired"
+    assert shopper.open(unsubscribe).text("h1") == "You are unsubscribed"
+
+
+@sqlite_only
+def test_a_sold_out_product_offers_an_alert_on_stock(market, smtp):
+    market.sell("Fernbox", LAMP, "25", availability="out_of_stock")
+    shopper = market.publish().shopper()
+    page = shopper.product(LAMP)
+    assert page.values("#alert [checked]", "value") == ["stock"]
+    shopper.post(page.values("#alert", "action")[0], data={"email": "ana@example.org", "wish": "stock"})
+    assert "back in stock" in mails(market, smtp)[0].get_content()
+
+
+@sqlite_only
+def test_a_mistake_is_named_and_what_was_typed_is_kept(market, smtp):
+    shopper = market.shopper()
+    for field, typed in (("email", "ana@"), ("below", "0"), ("below", "NaN"), ("below", "1e99")):
+        response = shopper.post("/product/1/alert", data=WISH | {field: typed})
+        page = Page(response.text)
+        assert response.status_code == 400
+        assert page.values("[aria-invalid]", "name") == [field]
+        assert page.values("[aria-invalid]", "value") == [typed]
+    assert not mails(market, smtp)
+
+
+@sqlite_only
+def test_floods_and_forms_on_other_sites_are_refused(market, smtp):
+    shopper = market.shopper()
+    assert (
+        shopper.post("/product/1/alert", data=WISH, headers={"Sec-Fetch-Site": "cross-site"}).status_code
+        == 403
+    )
+    tries = range(2 * limits.ALERTS_PER_VISITOR_HOUR + 1)
+    assert 429 in {shopper.post("/product/1/alert", data=WISH).status_code for _ in tries}

@@ -1,0 +1,57 @@
+import re
+
+import pytest
+from babel.messages.extract import extract_from_dir
+from babel.messages.pofile import read_po
+
+from catalog.translations import translations
+from search_web.language import CATALOGUES
+from tests.search_web.market import KETTLE
+
+
+def used_messages():
+    sources = [("**.py", "python"), ("templates/**", "jinja2")]
+    options = {"templates/**": {"trimmed": "true", "silent": "false"}}
+    found = extract_from_dir(CATALOGUES.parent, sources, options)
+    return {message if isinstance(message, str) else message[:2] for _, _, message, *_ in found}
+
+
+def placeholders(text):
+    return sorted(re.findall(r"%(?:\(\w+\)s)?", text))
+
+
+@pytest.mark.parametrize("file", sorted(CATALOGUES.glob("*.po")), ids=lambda file: file.stem)
+def test_a_catalogue_translates_every_message_and_no_other(file):
+    with file.open("rb") as opened:
+        catalogue = read_po(opened)
+    messages = [message for message in catalogue if message.id]
+    assert {message.id for message in messages} == used_messages()
+    for message in messages:
+        source, forms = (
+            (message.id[0], message.string) if message.pluralizable else (message.id, [message.string])
+        )
+        assert len(forms) == (catalogue.num_plurals if message.pluralizable else 1), source
+        assert all(form and placeholders(form) == placeholders(source) for form in forms), source
+        assert not message.fuzzy, source
+
+
+def test_slovene_counts_in_four_forms():
+    slovene = translations(CATALOGUES, "sl")
+    words = [
+        slovene.ngettext("%(num)s shop", "%(num)s shops", count).split()[1] for count in (1, 2, 3, 5, 101, 0)
+    ]
+    assert words == ["trgovina", "trgovini", "trgovine", "trgovin", "trgovina", "trgovin"]
+
+
+def test_a_slovene_site_writes_words_amounts_and_times_in_slovene(full_market):
+    page = full_market.shopper(language="sl").product(KETTLE)
+    assert page.values("html", "lang") == ["sl"]
+    assert (page.text("#offers h2"), page.text(".buy .price")) == ("6 ponudb", "40,00 €")
+    assert page.text(".buy time") == "Preverjeno pred 12 urami"
+
+
+@pytest.mark.parametrize(("language", "price"), [("de", "40,00 €"), ("zz", "€40.00")])
+def test_a_language_with_no_catalogue_keeps_english_words(full_market, language, price):
+    page = full_market.shopper(language=language).product(KETTLE)
+    assert (page.values("html", "lang"), page.text("#offers h2")) == (["en"], "6 offers")
+    assert page.text(".buy .price") == price
