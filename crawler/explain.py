@@ -4,9 +4,8 @@ from sqlalchemy import Connection, select
 
 from catalog.clock import iso_time, utc_now
 from catalog.db.tables.crawl import sitemap
-from catalog.errors import InputError
 from catalog.offer import PageKind
-from catalog.shops import Health, Shop, web_address
+from catalog.shops import Health, Shop
 from crawler.frontier.entries import Entry, State, entries_by_id, entries_by_key
 from crawler.frontier.traps import load_yields
 from crawler.state import CrawlState, load_robots, load_state
@@ -36,17 +35,13 @@ def explain(db: Connection, shop: Shop, url: str) -> str:
         return f"{shop.name} has no address, so none of its pages is fetched."
     state = load_state(db, shop.id)
     scope = Scope(shop, rules_for(db, shop), Parameters(state.parameters), state.home_url)
-    typed = url.strip()
-    is_path = typed.startswith(("/", "?")) or not ("://" in typed or scope.has_host(typed.partition("/")[0]))
-    address = scope.normalise(typed if is_path else web_address(typed), str(scope.front))
-    if address is None:
-        raise InputError(f"{typed[:100]!r} is not a web address.")
+    address = scope.typed(url)
     entry = entries_by_key(db, shop.id, [address.key]).get(address.key)
     if entry:
         lines = [*_fate(db, shop, scope, address, entry), *_origin(db, entry)]
     else:
         lines = [_why_unknown(db, shop, scope, state, address)]
-    if not is_path and str(address) != typed:
+    if url.strip() not in (str(address), address.target):
         lines.append(f"Its normal form is {address}")
     return "\n".join([*lines, *_standstill(shop, state)])
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from catalog.shops import Health, set_health
 from crawler.context import VisitContext
 from crawler.frontier import outcomes
-from crawler.frontier.entries import Entry, State, count_due, due_entries, entries_by_id
+from crawler.frontier.entries import URGENT, Entry, State, count_due, due_entries, entries_by_id
 from crawler.frontier.requeue import release_held
 from crawler.frontier.verdicts import Judged, apply_verdicts
 from crawler.images import ImageLane
@@ -122,12 +122,14 @@ class Walk:
     async def _is_wanted(self, entry: Entry, is_judged: bool) -> bool:
         """Hold the entry against all that has been learned since it was queued."""
         context, scope, traps = self._context, self._context.scope, self._context.traps
+        if entry.due_at == URGENT:
+            return True
         address = scope.respell(address_of(entry.url))
         if address.key != entry.url_hash:
             context.record(outcomes.respelled(entry, address))
             await context.ensure(address, Source(entry.source), entry)
             return False
-        if reason := scope.skip(address, entry.source):
+        if reason := scope.skip(address, Source.LINK if entry.source == Source.OPERATOR else entry.source):
             context.record(outcomes.skipped(entry, reason))
             return False
         if entry.twin_id and await self._still_has_twin(entry, entry.twin_id):

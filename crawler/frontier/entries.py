@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -10,6 +10,9 @@ from sqlalchemy import Connection, bindparam, func, select
 from catalog.clock import utc_now
 from catalog.db.statements import chunks, update_by_id
 from catalog.db.tables.crawl import frontier
+
+URGENT = datetime(2000, 1, 1, tzinfo=UTC)
+"""The due time of a page that the operator is waiting for."""
 
 
 class State(StrEnum):

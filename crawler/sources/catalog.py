@@ -23,7 +23,7 @@ from crawler.context import VisitContext
 from crawler.frontier.entries import State, write_entries
 from crawler.frontier.intake import Intake
 from crawler.frontier.outcomes import Link
-from crawler.net.client import Wanted
+from crawler.net.client import Reply, Wanted
 from crawler.net.errors import FetchError
 from crawler.pages.loader import Loader
 from crawler.pages.markup import Page
@@ -85,6 +85,16 @@ class CatalogReader:
             context.summary.gone += await in_thread(context.commons.short_work, retire_missing, *arguments)
         return self._products > 0
 
+    async def peek(self) -> tuple[Sequence[Offer], int | None]:
+        """The offers of the first reply, unsaved, and the number of products if that reply tells it."""
+        url = f"{self.url}&page=1"
+        with scratch_file(self._context.commons.settings) as file:
+            reply = await self._download(url, file)
+            listed = await in_thread(self._context.commons.short_work, self._parse, file, url, None)
+        is_all = listed.product_count < PAGE_SIZES[self._platform]
+        total = _number(reply, "x-wp-total") or (listed.product_count if is_all else None)
+        return [*listed.offers, *listed.variable_products.values()], total
+
     async def _sheets(self, url: str, parents: Mapping[str, Offer] | None) -> AsyncIterator[_Sheet]:
         full_size, before = PAGE_SIZES[self._platform], None
         for number in count(1):
@@ -105,21 +115,24 @@ class CatalogReader:
     async def _read(self, url: str, parents: Mapping[str, Offer] | None) -> _Sheet:
         context = self._context
         with scratch_file(context.commons.settings) as file:
-            wanted = Wanted(
-                accept="application/json",
-                limit=limits.CATALOG_JSON_BYTES,
-                seconds=limits.SITEMAP_SECONDS,
-                file=file,
-            )
-            reply = await context.session.get(url, wanted)
-            if reply.status != 200:
-                raise FetchError(f"{url} answers {reply.status}")
-            if self._platform == "shopify" and self._currency is None:
-                await self._learn_currency(file, url)
+            reply = await self._download(url, file)
             await context.save()
             sheet = await in_thread(context.commons.short_work, self._store, file, url, parents)
-        total = reply.headers.get("x-wp-totalpages", "")
-        return replace(sheet, total_pages=int(total) if total.isdecimal() and len(total) < 9 else None)
+        return replace(sheet, total_pages=_number(reply, "x-wp-totalpages"))
+
+    async def _download(self, url: str, file: IO[bytes]) -> Reply:
+        wanted = Wanted(
+            accept="application/json",
+            limit=limits.CATALOG_JSON_BYTES,
+            seconds=limits.SITEMAP_SECONDS,
+            file=file,
+        )
+        reply = await self._context.session.get(url, wanted)
+        if reply.status != 200:
+            raise FetchError(f"{url} answers {reply.status}")
+        if self._platform == "shopify" and self._currency is None:
+            await self._learn_currency(file, url)
+        return reply
 
     def _parse(self, file: IO[bytes], url: str, parents: Mapping[str, Offer] | None) -> CatalogPage:
         file.seek(0)
@@ -173,6 +186,11 @@ class CatalogReader:
         for entry in read:
             entry.due_at = due_at
         write_entries(db, read, ("due_at",))
+
+
+def _number(reply: Reply, header: str) -> int | None:
+    text = reply.headers.get(header, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
 def _list_url(platform: str, front: Page) -> str:

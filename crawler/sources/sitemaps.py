@@ -45,6 +45,11 @@ def usual_places(scope: Scope) -> list[str]:
     return list(dict.fromkeys([in_folder or root, *(root + name for name in names)]))
 
 
+def products_first(urls: list[str]) -> list[str]:
+    """In case the budget does not reach to the end."""
+    return sorted(urls, key=lambda url: "product" not in url.lower())
+
+
 async def download_sitemap(
     context: VisitContext, url: str, file: IO[bytes], headers: dict[str, str]
 ) -> Reply:
@@ -108,8 +113,7 @@ class SitemapReader:
             return False
         self._tried[url] = True
         if depth < limits.SITEMAP_NESTING:
-            # Products first, in case the budget does not reach to the end.
-            for child in sorted(record.children or (), key=lambda child: "product" not in child.lower()):
+            for child in products_first(record.children or []):
                 await self._read(child, depth + 1)
         return True
 

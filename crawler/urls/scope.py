@@ -3,7 +3,8 @@
 import re
 from enum import StrEnum
 
-from catalog.shops import Shop
+from catalog.errors import InputError
+from catalog.shops import Shop, web_address
 from crawler.urls.builtin import builtin_skip
 from crawler.urls.normal import Address, address_of, normalise, origin_of
 from crawler.urls.parameters import Parameters
@@ -75,6 +76,15 @@ class Scope:
     def normalise(self, href: str, base: str | None = None) -> Address | None:
         address = normalise(href, base)
         return address and self.respell(address)
+
+    def typed(self, text: str) -> Address:
+        """A URL or a path as the operator types it."""
+        text = text.strip()
+        has_host = "://" in text or text.partition("/")[0].lower() in self._hosts
+        address = self.normalise(web_address(text) if has_host else text, str(self.front))
+        if address is None:
+            raise InputError(f"{text[:100]!r} is not a web address.")
+        return address
 
     def respell(self, address: Address) -> Address:
         """With what the rules say and the crawl has learned of this shop applied."""

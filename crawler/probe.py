@@ -1,0 +1,216 @@
+"""A first look at a shop, in about twenty requests: what a crawl would find, and what it would cost."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from catalog.db.columns import digest_of
+from catalog.db.database import Database
+from catalog.errors import InputError, NakupError
+from catalog.images import save_thumbnail, want_images
+from catalog.jobs.worker import Worker
+from catalog.offer import Offer, PageKind
+from catalog.settings import Settings
+from crawler.commons import lease_of
+from crawler.context import VisitContext
+from crawler.errands import run_errand
+from crawler.images import fetch_thumbnail
+from crawler.net.errors import FetchError, HaltError
+from crawler.pages.fetcher import Fetcher
+from crawler.pages.loader import Answer
+from crawler.pages.markup import Page
+from crawler.pages.watch import halt_for
+from crawler.plan import Readers
+from crawler.rounds import load_front_page
+from crawler.sources.catalog import PAGE_SIZES, CatalogReader
+from crawler.sources.survey import survey_sitemaps
+from crawler.urls.normal import Address
+from crawler.urls.scope import Source
+from crawler.urls.shapes import shape_of
+
+_SAMPLES = 3
+_MOST_PAGES = 9
+
+
+class Sample(NamedTuple):
+    offer: Offer
+    thumbnail: str | None
+    """The digest of a stored thumbnail."""
+
+
+@dataclass(slots=True)
+class Probe:
+    platform: str | None = None
+    robots: str = "It was not read."
+    """A sentence on robots.txt."""
+    is_allowed: bool = False
+    delay: float = 0.0
+    """The shop's delay, or the longer one that robots.txt asks for."""
+    source: str = "Products would be found by following links."
+    sitemap_url: str | None = None
+    listed_urls: int | None = None
+    """How many pages the sitemap or product list names; an estimate for a large index."""
+    samples: list[Sample] = field(default_factory=list)
+    needs_javascript: bool = False
+    expected_requests: int | None = None
+    """Of the first crawl, with a picture for each listed page. None if nothing tells the shop's size."""
+    expected_seconds: float | None = None
+    problem: str | None = None
+
+
+def probe(
+    database: Database,
+    settings: Settings,
+    worker: Worker,
+    readers: Readers,
+    shop_id: int,
+    on_progress: Callable[[str], object] | None = None,
+) -> Probe:
+    """Takes the shop's lease, also if it is paused. The pages that it samples are stored as a crawl's are."""
+    with worker.lease(lease_of(shop_id)) as is_ours:
+        if not is_ours:
+            raise NakupError("The shop is being crawled already.")
+        return run_errand(
+            database, settings, worker, readers, shop_id, lambda context: _Prober(context, on_progress).run()
+        )
+
+
+class _Prober:
+    def __init__(self, context: VisitContext, on_progress: Callable[[str], object] | None) -> None:
+        self._context = context
+        self._say = on_progress or (lambda sentence: None)
+        self._fetcher = Fetcher(context)
+        self._found = Probe()
+        self._offers: list[Offer] = []
+        self._leads: list[Address] = []
+        self._tried: Counter[str] = Counter()
+        self._seen: set[str] = set()
+        self._latency = 0.0
+
+    async def run(self) -> Probe:
+        context, found = self._context, self._found
+        if context.scope.home is None:
+            raise InputError(f"{context.shop.name} has no address to look at.")
+        try:
+            await self._look_round(context.scope.home)
+            self._say("Reading a few pages.")
+            await self._sample_pages()
+            self._say("Fetching their pictures.")
+            found.samples = [Sample(offer, await self._thumbnail(offer)) for offer in self._offers[:_SAMPLES]]
+        except (HaltError, FetchError) as error:
+            found.problem = str(error)
+        found.platform, found.delay = context.scope.platform, context.session.pace.delay
+        found.needs_javascript &= not found.samples
+        if found.listed_urls is not None:
+            found.expected_requests = 2 * found.listed_urls + 3
+            # Pictures on another host are fetched beside the pages.
+            is_shared = any(context.scope.is_own(offer.image_url or "") for offer in self._offers)
+            found.expected_seconds = found.listed_urls * (1 + is_shared) * (found.delay + self._latency)
+        return found
+
+    async def _look_round(self, home: Address) -> None:
+        context, found = self._context, self._found
+        self._say("Reading robots.txt.")
+        context.session.robots.clear()
+        robots = await context.session.robots_of(home.origin)
+        found.is_allowed = robots.allows(str(home))
+        found.robots = _robots_verdict(bool(robots.text.strip()), found.is_allowed, robots.delay)
+        if not found.is_allowed:
+            raise HaltError("The shop's robots.txt does not let Nakup in.")
+        self._say("Reading the front page.")
+        entry = await context.ensure(home, Source.START)
+        entry.etag = entry.modified = None
+        answer = await load_front_page(context, self._fetcher.loader, entry)
+        if answer.page is None:
+            raise halt_for(answer, entry.url)
+        self._latency = answer.reply.seconds
+        self._seen |= {home.key, answer.page.address.key}
+        await self._fetcher.take(entry, answer)
+        await self._learn_from(answer)
+        self._say("Looking for a sitemap.")
+        await self._look_for_lists(answer.page)
+
+    async def _look_for_lists(self, front: Page) -> None:
+        context, found = self._context, self._found
+        if survey := await survey_sitemaps(context):
+            found.sitemap_url, found.listed_urls = survey.url, survey.pages
+            found.source = "Products would be found through the sitemap."
+            self._leads += survey.sample
+        platform = context.scope.platform
+        if platform and platform in PAGE_SIZES and not context.scope.rules.page:
+            with suppress(FetchError, InputError):
+                offers, total = await CatalogReader(context, self._fetcher.loader, platform, front).peek()
+                found.source = "Prices would be read from the platform's product list."
+                found.listed_urls = total or found.listed_urls
+                self._offers = list({offer.image_url or offer.title: offer for offer in offers}.values())
+        if context.shop.feed_url:
+            found.source, found.listed_urls = "Offers would be read from the shop's feed.", None
+
+    async def _sample_pages(self) -> None:
+        context = self._context
+        starts = context.scope.starts()
+        for _ in range(_MOST_PAGES):
+            address = starts.pop(0) if starts else self._best_lead()
+            if address is None or len(self._offers) >= _SAMPLES:
+                return
+            self._seen.add(address.key)
+            entry = await context.ensure(
+                address, Source.START if address in context.scope.starts() else Source.LINK
+            )
+            entry.etag = entry.modified = None
+            answer = await self._fetcher.loader.load_entry(entry)
+            await self._fetcher.take(entry, answer)
+            if not await self._learn_from(answer):
+                self._tried[shape_of(address)] += 1
+
+    def _best_lead(self) -> Address | None:
+        """Products are what a shop has most of, and they lie deepest."""
+        leads = [address for address in self._leads if address.key not in self._seen]
+        shapes = Counter(map(shape_of, leads))
+        scores = {shape: count / 4 ** self._tried[shape] for shape, count in shapes.items()}
+        return max(reversed(leads), key=lambda address: scores[shape_of(address)], default=None)
+
+    async def _learn_from(self, answer: Answer) -> bool:
+        """Returns whether it was a product's page."""
+        page, scope = answer.page, self._context.scope
+        if page is None:
+            return False
+        reading = await self._fetcher.loader.read(page)
+        self._found.needs_javascript |= reading.needs_javascript
+        is_product = reading.kind is PageKind.PRODUCT
+        priced = [offer for offer in reading.offers if offer.price is not None and not page.is_noindex]
+        self._offers += priced[: 1 if is_product else _SAMPLES]
+        links = [] if page.is_nofollow else [scope.normalise(href, page.base_url) for href in set(page.hrefs)]
+        self._leads += sorted(
+            address
+            for address in links
+            if address and not scope.skip(address) and not self._context.session.is_disallowed(str(address))
+        )
+        return is_product
+
+    async def _thumbnail(self, offer: Offer) -> str | None:
+        context, url = self._context, offer.image_url
+        if url is None:
+            return None
+        try:
+            webp, size = await fetch_thumbnail(context, url)
+        except (FetchError, InputError):
+            return None
+
+        def save(db: Connection) -> None:
+            save_thumbnail(db, want_images(db, context.shop.id, [url])[url], webp, size)
+
+        await context.save_and(save)
+        return digest_of(webp)
+
+
+def _robots_verdict(has_rules: bool, is_allowed: bool, delay: float) -> str:
+    if not has_rules:
+        return "There is no robots.txt, so nothing is forbidden."
+    if not is_allowed:
+        return "robots.txt disallows the shop's address for Nakup."
+    return f"robots.txt lets Nakup in{f', with {delay:g} s between requests' if delay else ''}."
