@@ -4,9 +4,8 @@ import asyncio
 import threading
 from collections.abc import Callable
 
-from crawler.run import crawl
-
 from crawler.plan import Progress, Readers, ShopSummary, VisitDue, VisitNow
+from crawler.run import crawl
 from nakup.jobs.pipeline import Pipeline
 from parser.feeds.load import load_feed
 from parser.page import read_page

@@ -14,6 +14,7 @@ from catalog.errors import StorageError
 from catalog.images import drop_unused_images
 from catalog.jobs.liveness import forget_dead_workers
 from catalog.jobs.stages import fold_old_counts
+from catalog.matching import upkeep as matching_upkeep
 from catalog.offers import upkeep as offers_upkeep
 from catalog.products.review import mark_outdated
 from catalog.search import upkeep as search_upkeep
@@ -21,6 +22,7 @@ from catalog.settings import Settings
 from catalog.site_values import get_value, set_value
 from catalog.throttle import forget_past_hours
 from catalog.visits import upkeep as visits_upkeep
+from crawler import upkeep as crawler_upkeep
 from parser.stage import retention
 
 log = logging.getLogger(__name__)
@@ -38,7 +40,9 @@ def _forget_the_past(database: Database, _settings: Settings) -> None:
 CHORES: tuple[Callable[[Database, Settings], object], ...] = (
     _forget_the_past,
     offers_upkeep.tidy,
+    matching_upkeep.tidy,
     search_upkeep.tidy,
+    crawler_upkeep.tidy,
     visits_upkeep.tidy,
     task_records.tidy,
     retention.tidy,

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from catalog.offers.reading import Reading, Source
-from catalog.offers.store import save_readings
 from sqlalchemy import Connection, insert, select
 
 from catalog.db.statements import lock, update_by_id
 from catalog.db.tables.pages import UNREAD, page, verdict
 from catalog.jobs.stages import Stage, count_work
 from catalog.offer import PageKind
+from catalog.offers.reading import Reading, Source
+from catalog.offers.store import save_readings
 from catalog.pages import StoredPage
 from catalog.settings import Settings
 from catalog.shops import Shop, edit_shop
@@ -47,7 +47,7 @@ def save_results(
     ]
     outcomes = save_readings(db, shop, readings, settings)
     update_by_id(db, page, [_marks(stored, reading, shop) for stored, reading in results])
-    dropped = drop_rejected(db, shop.id, [stored.id for stored, reading in results if _is_rejected(reading)])
+    drop_rejected(db, shop.id, [stored.id for stored, reading in results if reading.kind is PageKind.OTHER])
     drop_uncited_versions(db, {stored.url_id for stored, _ in results})
     verdicts = [
         {
@@ -58,8 +58,6 @@ def save_results(
             "new_offers": outcome.new,
             "changed_offers": outcome.changed,
             "is_reread": stored.read_with != UNREAD,
-            "is_kept": stored.id not in dropped,
-            "fetched_at": stored.fetched_at,
         }
         for (stored, reading), outcome in zip(results, outcomes, strict=True)
         if now[stored.id].is_current
@@ -70,10 +68,6 @@ def save_results(
     if platform and shop.platform is None:
         edit_shop(db, shop.id, platform=platform)
     count_work(db, Stage.PARSE, len(results))
-
-
-def _is_rejected(reading: PageReading) -> bool:
-    return reading.kind is PageKind.OTHER
 
 
 def _marks(stored: StoredPage, reading: PageReading, shop: Shop) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, exists, func, select
 from catalog.clock import utc_now
 from catalog.db.database import Database
 from catalog.db.statements import chunks
+from catalog.db.tables.crawl import frontier
 from catalog.db.tables.offers import offer, price_change
 from catalog.db.tables.pages import UNREAD, page
 from catalog.offer import PageKind
@@ -22,21 +23,20 @@ OLDER_VERSIONS = 3
 _IS_CITED = exists().where(price_change.c.page_id == page.c.id) | exists().where(offer.c.page_id == page.c.id)
 
 
-def drop_rejected(db: Connection, shop_id: int, page_ids: Collection[int]) -> set[int]:
-    """Delete those of these just rejected pages that overfill the shop's sample, and return their ids."""
+def drop_rejected(db: Connection, shop_id: int, page_ids: Collection[int]) -> None:
+    """Delete those of these just rejected pages that overfill the shop's sample."""
     if not page_ids:
-        return set()
+        return
     rejected = select(func.count()).where(page.c.shop_id == shop_id, page.c.kind == PageKind.OTHER.value)
     excess = db.execute(rejected).scalar_one() - REJECTED_SAMPLE
     if excess <= 0:
-        return set()
+        return
     # A page that once gave offers stays: after a redesign, a repaired rule has to read it.
     version = page.alias()
     has_history = exists().where(version.c.url_id == page.c.url_id, version.c.id != page.c.id)
-    spare = select(page.c.id).where(page.c.id.in_(page_ids), ~has_history, ~_IS_CITED)
-    dropped = set(db.scalars(spare.order_by(page.c.id.desc()).limit(excess)))
-    _delete(db, dropped)
-    return dropped
+    was_asked_for = exists().where(frontier.c.id == page.c.url_id, frontier.c.source == "operator")
+    spare = select(page.c.id).where(page.c.id.in_(page_ids), ~has_history, ~was_asked_for, ~_IS_CITED)
+    _delete(db, db.scalars(spare.order_by(page.c.id.desc()).limit(excess)).all())
 
 
 def drop_uncited_versions(db: Connection, url_ids: Collection[int]) -> None:

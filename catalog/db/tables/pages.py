@@ -51,8 +51,6 @@ verdict = table(
     Column("new_offers", Integer, nullable=False),
     Column("changed_offers", Integer, nullable=False),
     Column("is_reread", Boolean, nullable=False),
-    Column("is_kept", Boolean, nullable=False),
-    Column("fetched_at", Moment, nullable=False),
     sqlite_autoincrement=True,
 )
 
