@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from datetime import date
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,13 +23,14 @@ DAILY_RATES_URL = "https://www.ecb.europa.eu/stats/eurofxref/eurofxref.zip"
 _HEAD_BYTES = 32 * limits.KB
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATES = (
-    re.compile(r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)"),
+    re.compile(r"(?P<year>\d{4})[-/](?P<month>\d\d)[-/](?P<day>\d\d)"),
     re.compile(r"(?P<day>\d\d?)[ .-]+(?P<month>[a-z]{3}|\d\d?)[a-z]*[ .-]+(?P<year>\d{4})"),
 )
-_HEADER = re.compile(r'^ *"?date"? *([,;\t|])', re.IGNORECASE | re.MULTILINE)
+_HEADER = re.compile(r'^(?:[^\n]*[,;\t|])? *"?date"? *(?:[,;\t|]|$)', re.IGNORECASE | re.MULTILINE)
+_NOT_QUOTED = ("", "N/A")
 _XML_DAY = re.compile(r"""<Cube\s+time=["']([^"']+)["']\s*>(.*?)</Cube>""", re.IGNORECASE | re.DOTALL)
 _XML_RATE = re.compile(r"""currency=["'](\w+)["']\s+rate=["']([^"']+)["']""", re.IGNORECASE)
-_SMALLEST, _LARGEST = Decimal("1e-6"), Decimal("1e9")
+_NUMBER = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,8})?")
 
 
 class ReferenceRates(NamedTuple):
@@ -62,7 +63,11 @@ def read_rates(body: bytes, name: str) -> ReferenceRates:
     head = _unzipped_head(body, name) if body.startswith(b"PK") else body[:_HEAD_BYTES]
     text = decode_text(head).strip()
     day, cells = _xml_cells(text) if text.startswith("<") else _table_cells(text)
-    rates = {code: rate for key, cell in cells if (code := iso_currency(key)) and (rate := _rate(cell))}
+    rates = {
+        code: _rate(cell, f"{name} gives {code}")
+        for key, cell in cells
+        if (code := iso_currency(key)) and cell.strip().upper() not in _NOT_QUOTED
+    }
     if not rates:
         raise InputError(f"{name} holds no exchange rates in a format of the European Central Bank.")
     if (when := _date(day)) is None:
@@ -87,19 +92,21 @@ def _table_cells(text: str) -> tuple[str, list[tuple[str, str]]]:
     if (header := _HEADER.search(text)) is None:
         return "", []
     lines = text[header.start() :].replace("\0", "").split("\n")
-    names, *rows = csv.reader(lines, delimiter=header[1], skipinitialspace=True)
-    width = sum(1 for name in names if name.strip())
-    whole = [cells for cells in rows if len(cells) >= width and cells[0].strip()]
-    newest = max(whole, key=lambda cells: _date(cells[0]) or date.min, default=[""])
-    return newest[0], list(zip(names, newest, strict=False))
+    separator = max(",;\t|", key=lines[0].count)
+    header_cells, *rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    names = [name.strip().lower() for name in header_cells]
+    width = sum(map(bool, names))
+    whole = [dict(zip(names, cells, strict=False)) for cells in rows if len(cells) >= width]
+    dated = [row for row in whole if row.get("date")]
+    newest = max(dated, key=lambda row: _date(row["date"]) or date.min, default={"date": ""})
+    return newest["date"], list(newest.items())
 
 
-def _rate(cell: str) -> Decimal | None:
-    try:
-        rate = Decimal(cell.strip().replace(",", "."))
-    except InvalidOperation:
-        return None
-    return rate if rate.is_finite() and _SMALLEST <= rate <= _LARGEST else None
+def _rate(cell: str, where: str) -> Decimal:
+    text = cell.strip().replace(",", ".")
+    if not _NUMBER.fullmatch(text) or not Decimal(text):
+        raise InputError(f"{where} the rate {cell.strip()[:40]!r}; write a plain number such as 1234.56.")
+    return Decimal(text)
 
 
 def _date(text: str) -> date | None:

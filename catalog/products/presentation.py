@@ -10,6 +10,7 @@ from catalog.offers.shown import ShownOffer
 
 _WORD = re.compile(r"[^\W_]+")
 _SHOUTING = re.compile(r"[!★☆✓✔»«|]|\*\*|[\U0001f300-\U0001faff]")
+_CAPITALS = re.compile(r"\b[A-Z]{5,}\b")
 _CUT_OFF = ("…", "...")
 _COMFORTABLE_LENGTH = 70
 _SHARP_SIDE = 600
@@ -81,6 +82,7 @@ def _merit(shown: ShownOffer, title: str, agreed: set[str], brand: set[str]) -> 
         + 1.5 * names_brand
         - 2 * (title.isupper() or names_shop)
         - 0.5 * title.islower()
+        - 0.5 * len(_CAPITALS.findall(title))
         - len(_SHOUTING.findall(title))
         - 4 * (title.endswith(_CUT_OFF) or "\ufffd" in title)
         - 4 * (shown.condition is not Condition.NEW)

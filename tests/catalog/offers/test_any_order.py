@@ -49,9 +49,10 @@ def random_step(kit, luck, pages):
 
 
 @sqlite_only
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(6))
 def test_after_any_events_each_offer_is_one_row_whose_history_ends_in_its_present(kit, seed):
     luck, pages = Random(seed), []
+    kit.shop()
     for _ in range(30):
         if reading := random_step(kit, luck, pages):
             kit.save(reading)

@@ -27,6 +27,7 @@ def zipped(text):
     "body",
     [
         DAILY.encode(),
+        b"USD,JPY,Date\n1.25,160,2026/03/31\n",
         zipped(DAILY),
         DAILY.replace("\n", "\r\n").encode("utf-16"),
         b"Date,USD,CYP,JPY,\n2026-03-31,1.25,N/A,160,\n2026-03-30,1.3,N/A,150,\n",
@@ -46,7 +47,8 @@ def test_each_form_of_the_banks_file_reads_alike(body):
         (b"", "no exchange rates"),
         (b"<html>Please log in</html>", "no exchange rates"),
         (DAILY[:-9].encode(), "no exchange rates"),
-        (b"Date,USD\n2026-03-31,-1\n", "no exchange rates"),
+        (b"Date,USD\n2026-03-31,-1\n", "gives USD the rate '-1'"),
+        (b"Date;IDR\n2026-03-31;19.932,94\n", "write a plain number"),
         (b"Date,USD\n03/04/2026,1.2\n", "write it like 2026-03-31"),
         (zipped(DAILY)[:-30], "cut-off ZIP"),
     ],
