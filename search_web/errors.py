@@ -3,7 +3,7 @@
 import logging
 
 from flask import Flask, Response, g, jsonify, make_response, request
-from werkzeug.exceptions import HTTPException, ServiceUnavailable, default_exceptions
+from werkzeug.exceptions import BadHost, HTTPException, ServiceUnavailable, default_exceptions
 
 from catalog.errors import InputError, NotFoundError, StorageError
 from search_web.language import gettext as _
@@ -16,6 +16,8 @@ _RETRY_SECONDS = 10
 
 def register_error_pages(app: Flask) -> None:
     app.register_error_handler(HTTPException, _http_error)
+    # Without a host no link can be built, and so no page.
+    app.register_error_handler(BadHost, lambda error: error)
     app.register_error_handler(NotFoundError, lambda error: _answer(404, str(error), is_shown=False))
     app.register_error_handler(InputError, lambda error: _answer(400, str(error)))
     app.register_error_handler(StorageError, _database_is_away)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import ROUND_DOWN, Decimal
 from typing import NamedTuple
 
@@ -68,6 +68,12 @@ def variants_of(product: ProductDetail) -> list[Variant]:
     shared = set.intersection(*(set(_WORD.findall(each.title.casefold())) for each in family))
     variants = [Variant(each, _own_words(each.title, shared)) for each in family]
     return sorted(variants, key=lambda each: _natural_order(each.label))
+
+
+def recorded_since(product: ProductDetail, now: datetime) -> datetime | None:
+    """When the history begins, if that is too lately for the 90-day low to cover 90 days."""
+    first = min((line.points[0].at for line in product.history), default=None)
+    return first if first and now - first < PERIODS["90"] else None
 
 
 def suggested_limit(price: Decimal | None) -> Decimal | None:

@@ -107,6 +107,7 @@ def _render(product: ProductDetail, problems: dict[str, str] | None = None) -> s
         cheapest=product_page.cheapest_of(product.offers, _is_by_total()),
         by_total=_is_by_total(),
         variants=product_page.variants_of(product),
+        recorded_since=product_page.recorded_since(product, now),
         period=_period(),
         series=series,
         chart=chart.draw_chart(series, now),

@@ -77,6 +77,7 @@ def test_a_converted_price_shows_the_shops_own_and_the_rates_date(full_market, s
 def test_the_page_gives_lows_the_deal_and_the_details(shopper):
     page = shopper.product(KETTLE)
     assert page.text(".lows") == "Lowest in 30 days €40.00 Lowest in 90 days €40.00"
+    assert "Our records begin on" in page.text(".overview")
     assert "20% below the previous 30-day low of €50.00" in page.text(".buy")
     assert page.text(".description") == "Boils fast."
     assert page.texts(".attributes tr") == ["Power 2200 W", "Barcode 4006381333931"]

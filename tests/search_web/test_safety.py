@@ -76,6 +76,10 @@ def test_what_does_not_exist_gets_a_page_with_a_search_box(shopper):
         assert page.texts("form[role=search]")
 
 
+def test_a_malformed_host_is_refused(shopper):
+    assert shopper.get("/", headers={"Host": "a..b"}).status_code == 400
+
+
 def test_pictures_and_the_stylesheet_are_cached_for_good(shopper):
     page = shopper.product(KETTLE)
     files = {
