@@ -1,20 +1,41 @@
 """Puts the admin on a Flask application that has the shopper's site."""
 
 from flask import Blueprint, Flask
-from flask_wtf.csrf import generate_csrf
 from werkzeug.routing import IntegerConverter
 
-from admin_gui import assets, wording
+from admin_gui import api, assets, metrics
 from admin_gui.errors import register_error_pages
 from admin_gui.guard import PAGES, install_guard
+from admin_gui.tasks.publishing import publish_changes
 from admin_gui.tasks.runner import EXTENSION, TaskRunner
-from admin_gui.views import dashboard, login, tasks
+from admin_gui.templating import prepare_templates
+from admin_gui.views import (
+    access,
+    categories,
+    dashboard,
+    login,
+    new_shops,
+    products,
+    review,
+    shop_settings,
+    shops,
+    site,
+    tasks,
+)
 from catalog import limits
 from search_web.context import current_database, current_settings
 
 _PAGES = (
+    access.blueprint,
+    categories.blueprint,
     dashboard.blueprint,
     login.blueprint,
+    new_shops.blueprint,
+    products.blueprint,
+    review.blueprint,
+    shop_settings.blueprint,
+    shops.blueprint,
+    site.blueprint,
     tasks.blueprint,
 )
 
@@ -31,17 +52,11 @@ def register_admin(app: Flask) -> None:
     app.config["MAX_FORM_MEMORY_SIZE"] = limits.REQUEST_BYTES
     app.url_map.converters["id"] = _RowId
     install_guard(app)
-    app.jinja_env.globals.update(admin_asset=assets.admin_asset, csrf_token=generate_csrf, limits=limits)
-    app.jinja_env.filters.update(
-        counted=wording.counted,
-        duration=wording.duration,
-        figure=wording.figure,
-        size=wording.size,
-        when=wording.when,
-    )
+    prepare_templates(app)
     pages = Blueprint("admin", __name__, url_prefix=PAGES, template_folder="templates")
     register_error_pages(pages)
+    pages.after_request(publish_changes)
     for blueprint in _PAGES:
         pages.register_blueprint(blueprint)
-    app.register_blueprint(pages)
-    app.register_blueprint(assets.blueprint)
+    for blueprint in (pages, api.blueprint, assets.blueprint, metrics.blueprint):
+        app.register_blueprint(blueprint)

@@ -6,6 +6,7 @@ from catalog.clock import utc_now
 from catalog.limits import KB
 
 _SPANS = (("day", 86_400, 2), ("hour", 3600, 2), ("minute", 60, 1))
+_PLATFORMS = {name.lower(): name for name in ("BigCommerce", "OpenCart", "PrestaShop", "WooCommerce")}
 
 
 def figure(number: float) -> str:
@@ -40,3 +41,16 @@ def when(moment: datetime | None) -> str:
         return "just now" if age >= timedelta() else "in a moment"
     span = duration(abs(age.total_seconds()))
     return f"{span} ago" if age > timedelta() else f"in {span}"
+
+
+def share(part: float | None) -> str:
+    """Only nothing is 0%, and only all is 100%."""
+    if part is None:
+        return "–"
+    if 0 < part < 0.01:
+        return "<1%"
+    return "99%" if 0.99 < part < 1 else f"{part:.0%}"
+
+
+def platform_name(platform: str | None) -> str:
+    return _PLATFORMS.get(platform, platform.title()) if platform else "Its own"

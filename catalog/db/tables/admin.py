@@ -17,7 +17,7 @@ admin_task = table(
     "admin_task",
     id_column(),
     Column("kind", String(32), nullable=False),
-    # No foreign key: the task that removes a shop outlives it.
+    # Null for work that is not one shop's, or that outlives it.
     Column("shop_id", Id),
     Column("title", Text, nullable=False),
     Column("next_url", Text),

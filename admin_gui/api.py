@@ -1,0 +1,133 @@
+"""The admin for scripts. docs/admin.md describes it; the guard asks for the token."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from flask import Blueprint, Response, jsonify, request, url_for
+from flask.typing import ResponseReturnValue
+
+from admin_gui.care.overview import overview, shop_report, shop_reports
+from admin_gui.guard import API
+from admin_gui.shops.actions import ACTIONS, start_removal
+from admin_gui.shops.editing import apply_changes, read_changes, rule_settings
+from admin_gui.shops.preview import preview_patterns
+from admin_gui.shops.probing import start_probe
+from admin_gui.tasks.publishing import publish_changes
+from admin_gui.tasks.records import get_task
+from catalog.errors import InputError
+from catalog.rule_versions import rule_text
+from catalog.shops import add_shop, all_shops, get_shop
+from crawler.net.meter import Traffic
+from crawler.reports import wasteful_patterns
+from crawler.traffic import traffic_totals
+from search_web.context import current_database, current_settings
+from site_rules.stored import rules_for
+
+blueprint = Blueprint("admin_api", __name__, url_prefix=API)
+blueprint.after_request(publish_changes)
+
+
+def _body() -> dict[str, Any]:
+    try:
+        body = json.loads(request.get_data())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The body is not valid JSON: {error}.") from error
+    if not isinstance(body, dict):
+        raise InputError("The body must be a JSON object.")
+    return body
+
+
+def _accepted(task_id: int) -> ResponseReturnValue:
+    return task(task_id), 202, {"Location": url_for(".task", task_id=task_id)}
+
+
+@blueprint.get("/shops")
+def shops() -> Response:
+    with current_database().read() as db:
+        reports, totals = shop_reports(db, current_settings(), all_shops(db)), traffic_totals(db)
+    return jsonify(shops=[report.as_json(totals.get(report.shop.id, Traffic())) for report in reports])
+
+
+@blueprint.post("/shops")
+def add() -> ResponseReturnValue:
+    body = _body()
+    is_started = body.pop("start", False)
+    changes = read_changes(body)
+    if not isinstance(is_started, bool):
+        raise InputError("start must be true or false.")
+    if not changes.url:
+        raise InputError("url is missing: give the shop's address.")
+    with current_database().write() as db:
+        added = add_shop(db, changes.url, name=changes.name or None, is_paused=not is_started)
+        apply_changes(db, added.id, changes)
+    return shop(added.id), 201, {"Location": url_for(".shop", shop_id=added.id)}
+
+
+@blueprint.get("/shops/<id:shop_id>")
+def shop(shop_id: int) -> Response:
+    with current_database().read() as db:
+        report = shop_report(db, current_settings(), shop_id)
+        return jsonify(
+            **report.as_json(traffic_totals(db).get(shop_id, Traffic())),
+            **rule_settings(rules_for(db, report.shop)),
+            rules=rule_text(db, shop_id, report.shop.rules_version),
+            waste=[waste._asdict() for waste in wasteful_patterns(db, shop_id)],
+        )
+
+
+@blueprint.patch("/shops/<id:shop_id>")
+def edit(shop_id: int) -> Response:
+    changes = read_changes(_body())
+    with current_database().write() as db:
+        apply_changes(db, shop_id, changes)
+    return shop(shop_id)
+
+
+@blueprint.delete("/shops/<id:shop_id>")
+def remove(shop_id: int) -> ResponseReturnValue:
+    with current_database().read() as db:
+        found = get_shop(db, shop_id)
+    return _accepted(start_removal(found))
+
+
+@blueprint.post("/shops/<id:shop_id>/<any(resume, pause, recrawl):action>")
+def act(shop_id: int, action: str) -> Response:
+    with current_database().write() as db:
+        ACTIONS[action](db, shop_id)
+    return shop(shop_id)
+
+
+@blueprint.post("/shops/<id:shop_id>/probe")
+def probe(shop_id: int) -> ResponseReturnValue:
+    with current_database().read() as db:
+        found = get_shop(db, shop_id)
+    return _accepted(start_probe(found))
+
+
+@blueprint.post("/shops/<id:shop_id>/preview")
+def preview(shop_id: int) -> Response:
+    patterns = read_changes(_body())
+    with current_database().read() as db:
+        return jsonify(asdict(preview_patterns(db, get_shop(db, shop_id).id, patterns.allow, patterns.deny)))
+
+
+@blueprint.get("/tasks/<id:task_id>")
+def task(task_id: int) -> Response:
+    with current_database().read() as db:
+        return jsonify(get_task(db, task_id).as_json())
+
+
+@blueprint.get("/status")
+def status() -> Response:
+    with current_database().read() as db:
+        state = overview(db, current_settings())
+    return jsonify(
+        stages=[
+            {"stage": step.stage, "backlog": step.backlog, "per_minute": round(step.per_minute, 1)}
+            for step in state.flow
+        ],
+        workers=[{"host": each.host, "pid": each.pid, "role": each.role} for each in state.crew.workers],
+        review=state.queues._asdict(),
+        problems=[f"{alarm.headline} {alarm.advice}" for alarm in state.alarms],
+    )

@@ -1,0 +1,1 @@
+"""How the shops and the pipeline are doing, and what needs the operator's care."""

@@ -1,0 +1,137 @@
+"""Tells from a shop's facts what is wrong with it. troubles.toml has the words for each kind of trouble."""
+
+import tomllib
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from admin_gui.care.facts import ShopFacts, is_unstarted
+from admin_gui.wording import counted, size, when
+from catalog.clock import utc_now
+from catalog.limits import MB
+from catalog.shops import Health
+
+LAG = timedelta(minutes=10)
+"""A page that has waited this long shows that the parser is behind."""
+
+_LEAST_PAGES = 3
+_STALE_SHARE = 0.2
+
+
+class Trouble(NamedTuple):
+    kind: str
+    rank: int
+    """0 is the gravest."""
+    tone: str
+    label: str
+    meaning: str
+    advice: str
+    action: str
+    path: str
+    """Where `action` leads, under the shop's own page."""
+
+
+class Finding(NamedTuple):
+    trouble: Trouble
+    evidence: str
+
+    def as_json(self) -> dict[str, str]:
+        trouble = self.trouble
+        return {
+            "kind": trouble.kind,
+            "evidence": self.evidence,
+            "advice": f"{trouble.meaning} {trouble.advice}",
+        }
+
+
+@cache
+def troubles() -> dict[str, Trouble]:
+    table = tomllib.loads(files(__package__).joinpath("troubles.toml").read_text(encoding="utf-8"))
+    return {kind: Trouble(kind, rank, **words) for rank, (kind, words) in enumerate(table.items())}
+
+
+def diagnose(facts: ShopFacts) -> list[Finding]:
+    """The gravest first. A paused shop needs no care, unless it has never been started."""
+    if facts.shop.is_paused:
+        waiting = Finding(troubles()["unstarted"], f"Added {when(facts.shop.created_at)}.")
+        return [waiting] if is_unstarted(facts.shop) else []
+    found = {kind: evidence for kind, check in _CHECKS.items() if (evidence := check(facts))}
+    # These two are symptoms, and are told only where no cause is known.
+    if not found and (evidence := _no_offers(facts) or _stale(facts)):
+        found["stale" if facts.counts.offers else "no_offers"] = evidence
+    return [Finding(trouble, found[kind]) for kind, trouble in troubles().items() if kind in found]
+
+
+def _blocked(facts: ShopFacts) -> str | None:
+    if facts.shop.health != Health.BLOCKED:
+        return None
+    return facts.shop.health_reason or "The shop refuses Nakup's requests."
+
+
+def _outage(facts: ShopFacts) -> str | None:
+    if facts.shop.health != Health.FAILING:
+        return None
+    return facts.shop.health_reason or "The shop gives no usable answer."
+
+
+def _redesign(facts: ShopFacts) -> str | None:
+    signs = facts.signs
+    if _javascript(facts):
+        return None
+    if signs.breakages:
+        return " ".join(str(breakage) for breakage in signs.breakages[:2])
+    if signs.lost >= max(_LEAST_PAGES, signs.with_offers):
+        return f"No price is found on {signs.lost} of the last {signs.pages} pages, though they had one."
+    return None
+
+
+def _javascript(facts: ShopFacts) -> str | None:
+    signs = facts.signs
+    # A shop that is all script has one page to show for itself, since its links need scripts too.
+    least = max(_LEAST_PAGES, signs.with_offers) if facts.counts.offers else 1
+    if signs.need_javascript < least or (facts.counts.offers and facts.has_other_source):
+        return None
+    return (
+        f"Of the last {counted(signs.pages, 'page')}, {signs.need_javascript} hid the price behind a script."
+    )
+
+
+def _parser_lag(facts: ShopFacts) -> str | None:
+    if facts.unread_since is None or utc_now() - facts.unread_since < LAG:
+        return None
+    return f"{counted(facts.waiting_pages, 'page')} to read, the oldest from {when(facts.unread_since)}."
+
+
+def _budget(facts: ShopFacts) -> str | None:
+    if facts.requests_today >= facts.daily_pages:
+        return f"Today's budget of {counted(facts.daily_pages, 'page')} is spent."
+    if facts.bytes_today >= facts.daily_megabytes * MB:
+        return f"Today's budget of {size(facts.daily_megabytes * MB)} is spent."
+    return None
+
+
+def _no_offers(facts: ShopFacts) -> str | None:
+    is_settled = facts.shop.health == Health.OK and not (facts.waiting_pages or facts.due_urls)
+    if facts.counts.offers or facts.counts.held or not is_settled or not facts.shop.url:
+        return None
+    return f"The last visit, {when(facts.visited_at)}, found no price."
+
+
+def _stale(facts: ShopFacts) -> str | None:
+    counts = facts.counts
+    if not counts.stale or counts.stale < _STALE_SHARE * counts.offers:
+        return None
+    oldest = when(counts.oldest_checked_at)
+    return f"{counts.stale:,} of {counted(counts.offers, 'offer')}; the oldest was confirmed {oldest}."
+
+
+_CHECKS: dict[str, Callable[[ShopFacts], str | None]] = {
+    "blocked": _blocked,
+    "outage": _outage,
+    "redesign": _redesign,
+    "javascript": _javascript,
+    "parser_lag": _parser_lag,
+    "budget": _budget,
+}

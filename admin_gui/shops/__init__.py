@@ -1,0 +1,1 @@
+"""Adding, probing and editing shops, for the pages and the API alike."""

@@ -1,0 +1,53 @@
+"""Starting, pausing, recrawling and removing a shop."""
+
+from functools import partial
+
+from flask import url_for
+from sqlalchemy import Connection
+
+from admin_gui.care.facts import is_unstarted
+from admin_gui.tasks.publishing import publish_unattended
+from admin_gui.tasks.runner import Job, current_runner
+from catalog.errors import InputError
+from catalog.offers.removal import remove_shop
+from catalog.shops import Shop, all_shops, edit_shop, get_shop
+from crawler.state import request_recrawl
+
+
+def resume(db: Connection, shop_id: int) -> Shop:
+    return edit_shop(db, shop_id, is_paused=False)
+
+
+def pause(db: Connection, shop_id: int) -> Shop:
+    return edit_shop(db, shop_id, is_paused=True)
+
+
+def recrawl(db: Connection, shop_id: int) -> Shop:
+    shop = get_shop(db, shop_id)
+    if not (shop.url or shop.feed_url):
+        raise InputError(f"{shop.name} has no address and no feed, so there is nothing to visit.")
+    if shop.is_paused:
+        raise InputError(f"{shop.name} is paused. Resume it first.")
+    request_recrawl(db, shop_id)
+    return shop
+
+
+ACTIONS = {"resume": resume, "pause": pause, "recrawl": recrawl}
+
+
+def unstarted_shops(db: Connection) -> list[Shop]:
+    return [shop for shop in all_shops(db) if is_unstarted(shop)]
+
+
+def start_removal(shop: Shop) -> int:
+    """Returns the task's id. The task is not the shop's own, or it would be removed with it."""
+    work = partial(_remove, shop_id=shop.id)
+    return current_runner().start(
+        "removal", f"Removing {shop.name}", work, next_url=url_for("admin.shops.table")
+    )
+
+
+def _remove(job: Job, shop_id: int) -> None:
+    job.report(0, note="Deleting its pages, offers and price history")
+    remove_shop(job.database, shop_id)
+    publish_unattended(job)

@@ -1,0 +1,99 @@
+"""A shop's settings, from a form or from JSON. Some are the shop's own; the rest live in its rule file."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+from sqlalchemy import Connection
+
+from catalog import limits
+from catalog.db.statements import lock
+from catalog.errors import InputError
+from catalog.money import PLACES
+from catalog.rule_versions import rule_text, save_rules
+from catalog.shops import Shop, edit_shop, get_shop
+from site_rules.editing import set_crawl_list, set_setting
+from site_rules.loader import parse_rules
+from site_rules.model import Rules
+
+_RULE_SETTINGS: tuple[Literal["locale", "currency"], ...] = ("locale", "currency")
+_RULE_LISTS: tuple[Literal["allow", "deny"], ...] = ("allow", "deny")
+
+
+def _no_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
+
+
+Number = BeforeValidator(_no_truth_value)
+Amount = Annotated[Decimal, Field(ge=0, lt=10**limits.PRICE_DIGITS, decimal_places=PLACES)]
+
+
+class ShopChanges(BaseModel):
+    """What is left out stays as it is, and None goes back to the default."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=limits.RULE_FILE_BYTES)
+
+    name: str = ""
+    url: str = ""
+    feed_url: str | None = None
+    allow_private: StrictBool = False
+    delay: Annotated[float | None, Number] = None
+    daily_pages: Annotated[int | None, Number] = None
+    daily_megabytes: Annotated[int | None, Number] = None
+    shipping_fee: Amount | None = None
+    free_shipping_from: Amount | None = None
+    locale: str | None = None
+    currency: str | None = None
+    allow: list[str] = []
+    deny: list[str] = []
+    rules: str = ""
+    """The whole rule file. The four settings above it are applied to this."""
+
+    def of_shop(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True, exclude={"rules", *_RULE_SETTINGS, *_RULE_LISTS})
+
+
+def read_changes(values: Mapping[str, Any], labels: Mapping[str, str] | None = None) -> ShopChanges:
+    """`labels` are what the errors call the fields."""
+    try:
+        return ShopChanges.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])[:100] if problem["loc"] else "The text"
+        if problem["type"] == "extra_forbidden":
+            raise InputError(f"A shop has no setting named {name!r}.") from None
+        cause = problem["msg"].removeprefix("Value error, ").partition(", unable")[0]
+        cause = cause.replace("Input should", "it must").replace("a valid integer", "a whole number")
+        raise InputError(f"{(labels or {}).get(name, name)} is wrong: {cause}.") from None
+
+
+def apply_changes(db: Connection, shop_id: int, changes: ShopChanges) -> Shop:
+    lock(db, f"rules:{shop_id}")
+    shop = get_shop(db, shop_id)
+    edit_shop(
+        db, shop_id, **{key: value for key, value in changes.of_shop().items() if value != getattr(shop, key)}
+    )
+    given = changes.model_fields_set
+    text = changes.rules if "rules" in given else rule_text(db, shop_id, shop.rules_version)
+    save_rules(db, shop_id, _with_changes(text, changes), "Changed the shop's settings")
+    return get_shop(db, shop_id)
+
+
+def _with_changes(text: str, changes: ShopChanges) -> str:
+    """What is the same stays as it was written, since a new version has every stored page reread."""
+    rules, given = parse_rules(text, "rules"), changes.model_fields_set
+    for setting in _RULE_SETTINGS:
+        if setting in given and getattr(changes, setting) != getattr(rules, setting):
+            text = set_setting(text, setting, getattr(changes, setting))
+    for key in _RULE_LISTS:
+        if key in given and tuple(getattr(changes, key)) != getattr(rules.crawl, key):
+            text = set_crawl_list(text, key, getattr(changes, key))
+    return text
+
+
+def rule_settings(rules: Rules) -> dict[str, Any]:
+    lists = {key: list(getattr(rules.crawl, key)) for key in _RULE_LISTS}
+    return {setting: getattr(rules, setting) for setting in _RULE_SETTINGS} | lists

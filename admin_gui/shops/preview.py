@@ -1,0 +1,74 @@
+"""Which of a shop's known URLs its allow and deny patterns would catch. Makes no request."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, func, select
+
+from catalog import limits
+from catalog.db.tables.crawl import frontier
+from catalog.errors import InputError
+from crawler.urls.scope import Source
+from site_rules.patterns import PatternError, check_pattern, path_and_query, search_url
+
+_EXAMPLES = 8
+
+
+@dataclass(slots=True)
+class Catch:
+    urls: int = 0
+    with_offers: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, url: str, has_offers: bool) -> None:
+        self.urls += 1
+        self.with_offers += has_offers
+        if len(self.examples) < _EXAMPLES:
+            self.examples.append(path_and_query(url))
+
+
+@dataclass(slots=True)
+class Preview:
+    known: int
+    allow: dict[str, Catch]
+    deny: dict[str, Catch]
+    tried: int = 0
+    """Fewer than `known` in a large shop, and then a random sample."""
+    left_out: Catch = field(default_factory=Catch)
+
+
+def preview_patterns(db: Connection, shop_id: int, allow: Sequence[str], deny: Sequence[str]) -> Preview:
+    check_patterns([*allow, *deny])
+    of_shop = frontier.c.shop_id == shop_id
+    known = db.execute(select(func.count()).where(of_shop)).scalar_one()
+    preview = Preview(known, {each: Catch() for each in allow}, {each: Catch() for each in deny})
+    sample = select(frontier.c.url, frontier.c.source, frontier.c.has_offers).where(of_shop)
+    rows = db.execute(sample.order_by(frontier.c.url_hash).limit(limits.PREVIEW_URLS)).all()
+    deadline = time.monotonic() + limits.PREVIEW_SECONDS
+    for url, source, has_offers in rows:
+        if time.monotonic() > deadline:
+            break
+        preview.tried += 1
+        is_allowed = _tally(preview.allow, url, has_offers) or not allow or source == Source.NEXT
+        is_denied = _tally(preview.deny, url, has_offers)
+        if (is_denied or not is_allowed) and source not in (Source.START, Source.OPERATOR):
+            preview.left_out.add(url, has_offers)
+    return preview
+
+
+def check_patterns(patterns: Sequence[str]) -> None:
+    if len(patterns) > limits.PREVIEW_PATTERNS:
+        raise InputError(f"There may be {limits.PREVIEW_PATTERNS} patterns at most.")
+    for pattern in patterns:
+        try:
+            check_pattern(pattern)
+        except PatternError as error:
+            raise InputError(f"{pattern[:100]} cannot be used: {error}.") from error
+
+
+def _tally(catches: dict[str, Catch], url: str, has_offers: bool) -> bool:
+    caught = [catch for pattern, catch in catches.items() if search_url(pattern, url)]
+    for catch in caught:
+        catch.add(url, has_offers)
+    return bool(caught)

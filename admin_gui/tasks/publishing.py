@@ -1,0 +1,42 @@
+"""With no worker running, the web process itself carries the operator's changes through to the site."""
+
+import time
+
+from flask import Response, g, request
+
+from admin_gui.tasks.records import State, latest_task
+from admin_gui.tasks.runner import Job, current_runner
+from admin_gui.workers import current_crew
+from catalog.publish import count_unpublished, newest_mark, publish_batch
+from search_web.context import current_database
+
+_KIND = "publish"
+_LEASE_PAUSE = 0.2
+
+
+def publish_changes(response: Response) -> Response:
+    """Runs after each request."""
+    # The guard turns strangers away with a redirect too.
+    is_saved_form = request.method == "POST" and response.status_code == 303 and g.get("is_operator")
+    if is_saved_form or (request.method == "PATCH" and response.status_code == 200):
+        with current_database().read() as db:
+            last = latest_task(db, _KIND, None)
+            is_wanted = newest_mark(db) and not current_crew(db).parses
+        if is_wanted and not (last and last.state == State.WAITING):
+            current_runner().start(_KIND, "Updating the site", publish_unattended)
+    return response
+
+
+def publish_unattended(job: Job) -> None:
+    done = 0
+    while True:
+        with job.database.read() as db:
+            waiting = 0 if current_crew(db).parses else count_unpublished(db)
+        if not waiting:
+            return
+        job.report(done, done + waiting)
+        with job.worker.lease("publish") as is_ours:
+            if is_ours:
+                done += publish_batch(job.database, job.settings)
+        if not is_ours:
+            time.sleep(_LEASE_PAUSE)

@@ -1,0 +1,97 @@
+"""Adding shops, seeing what their probes found, and saying go."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug import Response
+
+from admin_gui.care.overview import crew_alarm
+from admin_gui.forms import done, number_argument
+from admin_gui.paging import paging
+from admin_gui.shops.actions import resume, unstarted_shops
+from admin_gui.shops.adding import Added, add_paused, listed_shops
+from admin_gui.shops.probing import PROBE, is_promising, start_probe
+from admin_gui.tasks.records import Task, latest_tasks
+from admin_gui.wording import counted
+from admin_gui.workers import current_crew
+from catalog.errors import InputError
+from search_web.context import current_database
+
+blueprint = Blueprint("new_shops", __name__, url_prefix="/shops")
+
+_ROWS = 50
+
+
+@blueprint.get("/add")
+def form() -> str:
+    return render_template("admin/shops/add.html")
+
+
+@blueprint.post("/add")
+def add() -> ResponseReturnValue:
+    upload = request.files.get("list")
+    try:
+        listed = listed_shops(request.form.get("addresses", ""), upload.read() if upload else b"")
+    except InputError as error:
+        return render_template("admin/shops/add.html", error=str(error)), 400
+    added = add_paused(current_database(), listed, "allow_private" in request.form)
+    for shop in added.new:
+        start_probe(shop)
+    if added.problems:
+        return render_template("admin/shops/left_out.html", added=added), 200 if added.new else 400
+    return redirect(_next_page(added), 303)
+
+
+def _next_page(added: Added) -> str:
+    known = {shop.id for shop in added.known} - {shop.id for shop in added.new}
+    if known:
+        flash(f"{counted(len(known), 'shop was', 'shops were')} here already, and not changed.", "info")
+    ids = known | {shop.id for shop in added.new}
+    if len(ids) == 1:
+        return url_for("admin.shops.show", shop_id=ids.pop())
+    return url_for(".waiting") if added.new else url_for("admin.shops.table")
+
+
+@blueprint.get("/new")
+def waiting() -> str:
+    with current_database().read() as db:
+        shops, probes = unstarted_shops(db), latest_tasks(db, PROBE)
+        alarm = crew_alarm(current_crew(db))
+    rows = [(shop, probes.get(shop.id)) for shop in shops]
+    page = paging(number_argument("page"), _ROWS, len(rows))
+    return render_template(
+        "admin/shops/waiting.html",
+        rows=rows[page.offset : page.offset + page.size],
+        page=page,
+        checking=sum(bool(probe and probe.is_open) for _, probe in rows),
+        promising=sum(is_promising(probe) for _, probe in rows),
+        unchecked=sum(_is_unchecked(probe) for _, probe in rows),
+        newest=max((shop.id for shop in shops), default=0),
+        alarm=alarm,
+    )
+
+
+def _is_unchecked(probe: Task | None) -> bool:
+    return probe is None or probe.error is not None
+
+
+@blueprint.post("/new/probe")
+def probe_rest() -> Response:
+    with current_database().read() as db:
+        shops, probes = unstarted_shops(db), latest_tasks(db, PROBE)
+    for shop in shops:
+        if _is_unchecked(probes.get(shop.id)):
+            start_probe(shop)
+    return redirect(url_for(".waiting"), 303)
+
+
+@blueprint.post("/new/<any(promising, all):which>/start")
+def start(which: str) -> Response:
+    """`newest` keeps a page from starting shops that were added after it was shown."""
+    with current_database().write() as db:
+        probes = latest_tasks(db, PROBE)
+        shops = [shop for shop in unstarted_shops(db) if shop.id <= number_argument("newest")]
+        chosen = [shop for shop in shops if which == "all" or is_promising(probes.get(shop.id))]
+        for shop in chosen:
+            resume(db, shop.id)
+    message = f"{counted(len(chosen), 'shop is', 'shops are')} in the queue for crawling."
+    return done(message, url_for(".waiting" if len(chosen) < len(shops) else "admin.dashboard.show"))

@@ -1,0 +1,92 @@
+"""Finding a product, seeing what it is made of, and splitting, merging and hiding."""
+
+import re
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug import Response
+
+from admin_gui.forms import done
+from admin_gui.products import inspect_product
+from catalog.categories.tree import load_tree
+from catalog.errors import InputError
+from catalog.matching.review import merge_products, split_offer
+from catalog.offers.hiding import hidden_offers, hidden_products, hide_offer, hide_product
+from catalog.pricing.review import explain_offer
+from catalog.search.query import SearchQuery
+from catalog.search.service import search
+from search_web.context import current_database, current_settings
+
+blueprint = Blueprint("products", __name__, url_prefix="/products")
+
+_PRODUCT_ADDRESS = re.compile(r"(?:^#|/products?/)([0-9]{1,18})(?:$|[/?#])")
+
+
+def _product_url(product_id: int | None) -> str:
+    return url_for(".show", product_id=product_id) if product_id else url_for(".hidden")
+
+
+@blueprint.get("")
+def find() -> ResponseReturnValue:
+    if named := _PRODUCT_ADDRESS.search(request.args.get("q", "").strip()):
+        return redirect(url_for(".show", product_id=named[1]))
+    query = SearchQuery.from_arguments(request.args)
+    with current_database().read() as db:
+        results = search(db, query, current_settings())
+    return render_template("admin/products/find.html", query=query, results=results)
+
+
+@blueprint.get("/hidden")
+def hidden() -> str:
+    with current_database().read() as db:
+        products, offers = hidden_products(db), hidden_offers(db, current_settings())
+    return render_template("admin/products/hidden.html", products=products, offers=offers)
+
+
+@blueprint.get("/<id:product_id>")
+def show(product_id: int) -> ResponseReturnValue:
+    settings = current_settings()
+    query = SearchQuery.from_arguments(request.args)
+    with current_database().read() as db:
+        product = inspect_product(db, product_id, settings)
+        if product.id != product_id:
+            return redirect(_product_url(product.id))
+        path = load_tree(db).path(product.category_id)
+        found = search(db, query, settings).cards if query.text else []
+    others = [card for card in found if card.id != product.id]
+    return render_template("admin/products/show.html", product=product, path=path, query=query, others=others)
+
+
+@blueprint.post("/<id:product_id>/merge/<id:other_id>")
+def merge(product_id: int, other_id: int) -> Response:
+    if product_id == other_id:
+        raise InputError("Choose another product to merge this one with.")
+    survivor = current_database().retrying(lambda db: merge_products(db, product_id, other_id))
+    return done("The two are now one product.", _product_url(survivor))
+
+
+@blueprint.post("/<id:product_id>/<any(hide, unhide):change>")
+def set_hidden(product_id: int, change: str) -> Response:
+    with current_database().write() as db:
+        hide_product(db, product_id, change == "hide")
+    return done(_visibility("product", change), _product_url(product_id))
+
+
+@blueprint.post("/offers/<id:offer_id>/<any(hide, unhide):change>")
+def set_offer_hidden(offer_id: int, change: str) -> Response:
+    with current_database().write() as db:
+        hide_offer(db, offer_id, change == "hide")
+        product_id = explain_offer(db, offer_id, current_settings()).offer.product_id
+    return done(_visibility("offer", change), _product_url(product_id))
+
+
+@blueprint.post("/offers/<id:offer_id>/split")
+def split(offer_id: int) -> Response:
+    product_id = current_database().retrying(lambda db: split_offer(db, offer_id))
+    return done("The offer is now a product of its own, and stays apart.", _product_url(product_id))
+
+
+def _visibility(noun: str, change: str) -> str:
+    if change == "hide":
+        return f"The {noun} is hidden. No crawl or import will bring it back."
+    return f"The {noun} is shown again."

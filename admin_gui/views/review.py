@@ -1,0 +1,130 @@
+"""The review queues: suggested matches, held prices, shoppers' reports and searches that found nothing."""
+
+from typing import Any
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from markupsafe import Markup
+from werkzeug import Response
+
+from admin_gui.forms import done, number_argument, required_id
+from admin_gui.paging import Paging, paging
+from admin_gui.queues import Queues, differing_words, queue_lengths
+from admin_gui.wording import counted
+from catalog.matching.review import keep_apart, merge_products, split_offer
+from catalog.matching.suggestions import list_suggestions
+from catalog.offers.counts import shop_counts
+from catalog.pricing.holds import accept_held, reject_held
+from catalog.pricing.review import held_prices, settle_shop
+from catalog.visits.missed_searches import forget_missed_search, list_missed_searches
+from catalog.visits.reports import list_reports, resolve_report
+from search_web.context import current_database, current_settings
+
+blueprint = Blueprint("review", __name__, url_prefix="/review")
+
+_CARDS = 20
+_ROWS = 100
+
+
+def _open(queue: str, size: int) -> tuple[Queues, Paging]:
+    with current_database().read() as db:
+        queues = queue_lengths(db)
+    return queues, paging(number_argument("page"), size, getattr(queues, queue))
+
+
+def _back_to(queue: str, message: str) -> Response:
+    return done(message, url_for(f".{queue}", page=number_argument("page") or None))
+
+
+def _with_link(message: str, product_id: int) -> Markup:
+    url = url_for("admin.products.show", product_id=product_id)
+    return Markup('{} <a href="{}">Open the product</a>').format(message, url)
+
+
+@blueprint.get("")
+def first_waiting() -> Response:
+    with current_database().read() as db:
+        lengths: dict[str, Any] = queue_lengths(db)._asdict()
+    return redirect(url_for("." + next((queue for queue in lengths if lengths[queue]), "matches")))
+
+
+@blueprint.get("/matches")
+def matches() -> str:
+    queues, page = _open("matches", 1)
+    with current_database().read() as db:
+        found = list_suggestions(db, page.size, page.offset)
+    return render_template(
+        "admin/review/matches.html", queues=queues, page=page, found=found, differing_words=differing_words
+    )
+
+
+@blueprint.post("/matches/merge")
+def merge() -> Response:
+    one, other = required_id("left"), required_id("right")
+    product_id = current_database().retrying(lambda db: merge_products(db, one, other))
+    return _back_to("matches", _with_link("Merged.", product_id))
+
+
+@blueprint.post("/matches/keep-apart")
+def part() -> Response:
+    one, other = required_id("left"), required_id("right")
+    current_database().retrying(lambda db: keep_apart(db, one, other))
+    return _back_to("matches", "Kept apart. They will not be suggested again.")
+
+
+@blueprint.post("/matches/split")
+def split() -> Response:
+    offer_id = required_id("offer")
+    product_id = current_database().retrying(lambda db: split_offer(db, offer_id))
+    return _back_to("matches", _with_link("The offer is now a product of its own.", product_id))
+
+
+@blueprint.get("/prices")
+def prices() -> str:
+    queues, page = _open("prices", _CARDS)
+    with current_database().read() as db:
+        held = held_prices(db, current_settings(), limit=page.size, offset=page.offset)
+        by_shop = {key: counts.held for key, counts in shop_counts(db, current_settings()).items()}
+    return render_template("admin/review/prices.html", queues=queues, page=page, held=held, by_shop=by_shop)
+
+
+@blueprint.post("/prices/<id:offer_id>/<any(accept, reject):verdict>")
+def settle_price(offer_id: int, verdict: str) -> Response:
+    settle = accept_held if verdict == "accept" else reject_held
+    count = current_database().retrying(lambda db: settle(db, [offer_id]))
+    return _back_to("prices", f"The price is {verdict}ed." if count else "That price was no longer held.")
+
+
+@blueprint.post("/prices/of-shop/<id:shop_id>/<any(accept, reject):verdict>")
+def settle_prices(shop_id: int, verdict: str) -> Response:
+    count = current_database().retrying(lambda db: settle_shop(db, shop_id, accept=verdict == "accept"))
+    return _back_to("prices", f"{counted(count, 'price')} {verdict}ed.")
+
+
+@blueprint.get("/reports")
+def reports() -> str:
+    queues, page = _open("reports", _CARDS)
+    with current_database().read() as db:
+        found = list_reports(db, page.size, page.offset)
+    return render_template("admin/review/reports.html", queues=queues, page=page, reports=found)
+
+
+@blueprint.post("/reports/<id:report_id>/resolve")
+def resolve(report_id: int) -> Response:
+    with current_database().write() as db:
+        resolve_report(db, report_id)
+    return _back_to("reports", "The report is closed.")
+
+
+@blueprint.get("/searches")
+def searches() -> str:
+    queues, page = _open("searches", _ROWS)
+    with current_database().read() as db:
+        found = list_missed_searches(db, page.offset + page.size)[page.offset :]
+    return render_template("admin/review/searches.html", queues=queues, page=page, searches=found)
+
+
+@blueprint.post("/searches/forget")
+def forget() -> Response:
+    with current_database().write() as db:
+        forget_missed_search(db, request.form.get("text", ""))
+    return _back_to("searches", "The search is off the list.")

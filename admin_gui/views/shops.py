@@ -1,0 +1,92 @@
+"""The list of shops, one shop's state, and what the operator can have it do."""
+
+from collections import Counter
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from werkzeug import Response
+
+from admin_gui.care.overview import crew_alarm, shop_report, shop_reports
+from admin_gui.care.table import shop_table
+from admin_gui.forms import done, number_argument
+from admin_gui.shops.actions import ACTIONS, start_removal
+from admin_gui.shops.probing import PROBE, start_probe
+from admin_gui.tasks.records import latest_task
+from admin_gui.workers import current_crew
+from catalog.offers.counts import counts_of_shop
+from catalog.shops import all_shops, get_shop
+from catalog.visits.clicks import clicks_by_shop
+from crawler.state import load_state
+from crawler.traffic import traffic_by_day
+from search_web.context import current_database, current_settings
+
+blueprint = Blueprint("shops", __name__, url_prefix="/shops")
+
+_ROWS = 50
+_OUTCOMES = {
+    "resume": "The shop is in the queue for crawling.",
+    "pause": "The shop is paused. Its offers stay on the site, and age.",
+    "recrawl": "The shop is in the queue for a visit.",
+}
+
+
+@blueprint.get("")
+def table() -> str:
+    with current_database().read() as db:
+        reports = shop_reports(db, current_settings(), all_shops(db))
+        alarm = crew_alarm(current_crew(db))
+    return render_template(
+        "admin/shops/list.html",
+        count=len(reports),
+        table=shop_table(reports, request.args, number_argument("page"), _ROWS),
+        troubles=sorted(
+            Counter(finding.trouble for report in reports for finding in report.findings).items(),
+            key=lambda pair: pair[0].rank,
+        ),
+        alarm=alarm,
+    )
+
+
+@blueprint.get("/<id:shop_id>")
+def show(shop_id: int) -> str:
+    with current_database().read() as db:
+        report = shop_report(db, current_settings(), shop_id)
+        return render_template(
+            "admin/shops/show.html",
+            shop=report.shop,
+            facts=report.facts,
+            findings=report.findings,
+            crawl=load_state(db, shop_id),
+            days=traffic_by_day(db, shop_id),
+            clicks=clicks_by_shop(db).get(shop_id, 0),
+            probe=latest_task(db, PROBE, shop_id),
+            alarm=crew_alarm(current_crew(db)),
+        )
+
+
+@blueprint.post("/<id:shop_id>/<any(resume, pause, recrawl):action>")
+def act(shop_id: int, action: str) -> Response:
+    with current_database().write() as db:
+        ACTIONS[action](db, shop_id)
+    return done(_OUTCOMES[action], url_for(".show", shop_id=shop_id))
+
+
+@blueprint.post("/<id:shop_id>/probe")
+def probe(shop_id: int) -> Response:
+    with current_database().read() as db:
+        shop = get_shop(db, shop_id)
+    start_probe(shop)
+    return redirect(url_for(".show", shop_id=shop_id), 303)
+
+
+@blueprint.get("/<id:shop_id>/settings/remove")
+def confirm_removal(shop_id: int) -> str:
+    with current_database().read() as db:
+        shop, counts = get_shop(db, shop_id), counts_of_shop(db, shop_id, current_settings())
+    return render_template("admin/shops/remove.html", shop=shop, counts=counts)
+
+
+@blueprint.post("/<id:shop_id>/settings/remove")
+def remove(shop_id: int) -> Response:
+    with current_database().read() as db:
+        shop = get_shop(db, shop_id)
+    return redirect(url_for("admin.tasks.show", task_id=start_removal(shop)), 303)
