@@ -54,10 +54,9 @@ _NUMBER = re.compile(
 _SIGN = "|".join(re.escape(sign) for sign in sorted(SIGNS, key=len, reverse=True))
 _CODE = "(?-i:[A-Z]{3})|usd|gbp|chf|pln|czk|sek|nok|dkk|ron|rub|uah|vnd|php|aed|rsd|huf"
 _LETTER = r"[a-zà-žа-я]"
+_CODE_AND_SIGN = rf"(?:{_CODE}|(?-i:US|AU|CA|NZ|HK|CDN|SG)) ?[$£€¥]|[$£€¥] ?(?:{_CODE})"
 _SIGN_BEFORE = re.compile(
-    rf"(?:(?<!{_LETTER})(?:(?:{_CODE}|(?-i:US|AU|CA|NZ|HK|CDN|SG)) ?[$£€¥]|[$£€¥] ?(?:{_CODE})|{_SIGN}|{_CODE})"
-    r"|[$£€¥₹])\.?:? ?$",
-    re.IGNORECASE,
+    rf"(?:(?<!{_LETTER})(?:{_CODE_AND_SIGN}|{_SIGN}|{_CODE})|[$£€¥₹])\.?:? ?$", re.IGNORECASE
 )
 _SIGN_AFTER = re.compile(
     rf" ?(?:[$£€] ?(?:{_CODE})(?!{_LETTER})|[$£€円원元₽₺₫]|(?:{_SIGN}|{_CODE})(?!{_LETTER}))", re.IGNORECASE

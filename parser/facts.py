@@ -13,7 +13,11 @@ class Fact(NamedTuple):
 
 
 Facts = dict[str, Fact]
-"""By the name of the Offer field. In `weaker | stronger` the later source wins."""
+"""By the name of the Offer field. In `weaker | stronger` the later source wins.
+
+Three more names never reach the offer: `product_id` (an id that may stand in for the SKU), `own_name` (a
+variant's name in the markup) and `node` (the element that microdata marks).
+"""
 
 _FIELDS = frozenset(field.name for field in fields(Offer))
 # These only qualify the price or repeat other fields, so a receipt of their own would say nothing.

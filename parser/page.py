@@ -6,13 +6,14 @@ from dataclasses import replace
 from catalog import limits
 from catalog.offer import Offer, PageKind
 from parser.evidence import Evidence
-from parser.facts import Fact, Facts, facts_of, offer_of, only, value_of, without
+from parser.facts import Fact, Facts, facts_of, offer_of, value_of
 from parser.heuristics.javascript import needs_javascript
-from parser.page_kind import page_kind
+from parser.page_kind import is_notice, page_kind
 from parser.reading import PageReading
 from parser.rules.apply import RuleResult, apply_rules
 from parser.unaided import unaided_offers
-from parser.variants import selected_by, variant_title
+from parser.under_rules import under_rules, with_local_currency
+from parser.variants import variant_title
 from site_rules.decoding import decode_page
 from site_rules.document import Document
 from site_rules.model import Rules
@@ -21,7 +22,6 @@ from site_rules.platforms import detect_platform, platform_rules
 log = logging.getLogger(__name__)
 
 _NO_RULES = Rules()
-_OF_THE_PRODUCT = ("title", "brand", "description", "category", "currency", "condition", "shipping")
 
 
 def read_page(
@@ -45,9 +45,12 @@ def _read(document: Document, rules: Rules) -> PageReading:
     platform = detect_platform(document)
     page = Evidence(document, rules.locale, rules.currency)
     ruled = apply_rules(rules, document) if rules.page else None
+    if is_notice(page) and not (ruled and any(offer.price for offer in ruled.offers)):
+        return PageReading(kind=PageKind.OTHER, platform=platform)
+    if ruled:
+        ruled = with_local_currency(ruled, page)
     if ruled and ruled.is_listing:
-        offers = tuple(_listed(offer, page) for offer in ruled.offers)
-        return _with_health(PageReading(kind=PageKind.LISTING, offers=offers, platform=platform), ruled)
+        return _with_health(PageReading(kind=PageKind.LISTING, offers=ruled.offers, platform=platform), ruled)
     bundled = None
     if platform and not page.is_plain:
         bundled = apply_rules(platform_rules(platform), document, "platform-rule")
@@ -58,7 +61,7 @@ def _read(document: Document, rules: Rules) -> PageReading:
         return PageReading(kind=kind, platform=platform, needs_javascript=waits)
     found = unaided_offers(page, platform, by_platform)
     if ruled:
-        found = _under_rules(found, ruled, rules, document.url)
+        found = under_rules(found, ruled, document.url)
     offers = tuple(_finished(facts, document, page.meta.address) for facts in found)
     is_unpriced = offers[0].price is None and offers[0].availability.can_be_bought
     waits = is_unpriced and needs_javascript(document, is_product=True)
@@ -70,40 +73,6 @@ def _with_health(reading: PageReading, ruled: RuleResult) -> PageReading:
     return replace(
         reading, rule_hits=tuple(sorted(ruled.ruled - ruled.missed)), rule_misses=tuple(sorted(ruled.missed))
     )
-
-
-def _listed(offer: Offer, page: Evidence) -> Offer:
-    if offer.price and not offer.currency:
-        return replace(offer, currency=page.locale.currency(None))
-    return offer
-
-
-def _under_rules(offers: list[Facts], ruled: RuleResult, rules: Rules, url: str | None) -> list[Facts]:
-    """An operator's rule has the last word on its field, even when it found nothing."""
-    read = facts_of(ruled.offers[0])
-    first = offers[0]
-    if "price" in ruled.ruled:
-        agreeing = [
-            offer for offer in offers if "price" in read and value_of(offer, "price") == read["price"].value
-        ]
-        if not agreeing:
-            # The other prices come from the very sources that the rule was written to correct.
-            first = without(
-                first, "old_price", "is_from_price", *(("variant", "own_name") if len(offers) > 1 else ())
-            )
-            offers = [first]
-        elif not selected_by(url, offers):
-            first = agreeing[0]
-        else:
-            read, ruled = without(read, "price"), replace(ruled, ruled=ruled.ruled - {"price"})
-        if agreeing and "currency" in first and "currency" not in ruled.ruled and not rules.currency:
-            read = without(read, "currency")
-    shared = [name for name in _OF_THE_PRODUCT if name in ruled.ruled]
-    dropped = ["own_name"] if "title" in ruled.ruled else []
-    others = [
-        without(offer, *shared, *dropped) | only(read, *shared) for offer in offers if offer is not first
-    ]
-    return [without(first, *ruled.ruled, *dropped) | read, *others]
 
 
 def _finished(facts: Facts, document: Document, address: str | None) -> Offer:

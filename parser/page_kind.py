@@ -18,9 +18,10 @@ from parser.words import opening_topics, whole_topics
 
 _PRODUCT_TYPES = frozenset({"product", "product.item", "item"})
 _LIST_TYPES = frozenset({"collectionpage", "searchresultspage", "offercatalog"})
-_ARTICLE_TYPES = frozenset(
-    {"article", "newsarticle", "blogposting", "techarticle", "discussionforumposting", "qapage", "recipe", "jobposting", "service", "course"}
-)  # fmt: skip
+_ARTICLE_TYPES = frozenset({
+    "article", "newsarticle", "blogposting", "techarticle", "discussionforumposting", "qapage", "recipe",
+    "jobposting", "service", "course", "event",
+})  # fmt: skip
 _HOME_PATH = re.compile(
     r"(?:/[a-z]{2}(?:[-_][a-z]{2})?){0,2}(?:/(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE
 )
@@ -32,16 +33,14 @@ _NEAR = 40
 
 
 def page_kind(page: Evidence) -> PageKind:
-    if not page.product.prices and _is_notice(page.titles):
-        return PageKind.OTHER
-    if page.is_plain and not _is_range(page):
+    if page.is_plain and not _is_range(page) and not _is_article(page):
         return PageKind.PRODUCT
     if _opens_with_cards(page):
         return PageKind.LISTING
     view = page.view
     best = best_tag(view, {})
     listing = _listing_points(page, best)
-    points = _stated_points(page) + _shown_points(view, best) + _address_points(page, view) - listing
+    points = _stated_points(page) + _shown_points(view, best) + _address_points(page, best) - listing
     # The last two searches cost the most, so they run only where they can tip the balance.
     if _ENOUGH - 1.5 <= points < _ENOUGH and page.labelled.keys() & {"sku", "gtin"}:
         points += 1.5
@@ -52,12 +51,19 @@ def page_kind(page: Evidence) -> PageKind:
     return PageKind.LISTING if len(view.cards) >= (1 if listing >= 3 else 2) else PageKind.OTHER
 
 
-def _is_notice(titles: list[str]) -> bool:
+def is_notice(page: Evidence) -> bool:
     """A bot challenge, a missing page or the basket: whatever prices they show are no offers."""
-    return any(
+    return not page.product.prices and any(
         (len(title) < 70 and opening_topics("page", title) & {"challenge", "missing"})
         or "basket" in whole_topics("page", title)
-        for title in titles
+        for title in page.titles
+    )
+
+
+def _is_article(page: Evidence) -> bool:
+    """Reviews and service pages mark up a product too, but have no button to buy it with."""
+    return any(thing.types & _ARTICLE_TYPES for thing in page.things) and not (
+        page.product.prices and page.buttons
     )
 
 
@@ -95,14 +101,12 @@ def _stated_points(page: Evidence) -> float:
     product, points = page.product, 0.0
     if product.facts or product.offers:
         points += 2.0 if not product.prices else 3.5 if _is_range(page) else 5.0
-        points += 1.0 * bool(product.facts.keys() & {"sku", "gtin", "mpn", "brand"})
+        points += 0.5 * len(product.facts.keys() & {"sku", "gtin", "mpn"})
     if page.meta.type in _PRODUCT_TYPES:
         points += 3.0 + 0.5 * (page.heading is None)
     if "price" in page.meta.facts:
         points += 3.0 if points < 3 else 1.0
-    if not product.prices and any(thing.types & _ARTICLE_TYPES for thing in page.things):
-        points -= 2.0
-    return points
+    return points - 2.5 * _is_article(page)
 
 
 def _shown_points(view: View, best: Choice | None) -> float:
@@ -130,20 +134,25 @@ def _shown_points(view: View, best: Choice | None) -> float:
         points -= 3.0
     elif len(rivals) >= 3 and len(buttons) != 1:
         points -= 1.5
-    elif view.heading and view.heading.agrees and view.distance(best.tag.start) <= 6:
+    elif _is_under_title(view, best):
         points += 0.7
     return points
 
 
-def _address_points(page: Evidence, view: View) -> float:
-    url = page.meta.address
+def _is_under_title(view: View, best: Choice | None) -> bool:
+    return bool(best and view.heading and view.heading.agrees and view.distance(best.tag.start) <= 6)
+
+
+def _address_points(page: Evidence, best: Choice | None) -> float:
+    url, view = page.meta.address, page.view
     if url is None:
         return 0.0
     path, parameters = path_of(url), {name.lower() for name in parameters_of(url)}
     if parameters & _PRODUCT_PARAMETERS:
         return 2.0
     if _HOME_PATH.fullmatch(path) and not parameters & {"id", "p", "product", "route"}:
-        return -4.0 if page.document.url else 0.0
+        # A shop with one product sells it on its home page.
+        return 0.0 if not page.document.url else -1.5 if _is_under_title(view, best) else -4.0
     *folders, name = path.split("/")
     steps = [whole_topics("page", step) for step in folders]
     if any("product_path" in step for step in steps):

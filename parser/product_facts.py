@@ -3,7 +3,14 @@
 from parser.evidence import Evidence
 from parser.facts import Fact, Facts, fact, only, value_of, without
 from parser.heuristics import details, unlabelled_code
-from parser.heuristics.heading import Heading, is_shop_name, without_shop_name, without_slogan
+from parser.heuristics.heading import (
+    Heading,
+    bold_line_before,
+    is_shop_name,
+    without_shop_name,
+    without_slogan,
+)
+from parser.heuristics.price_choice import best_tag
 from parser.likeness import likeness, share_in
 from parser.structured.schema_products import breadcrumb_names
 
@@ -27,8 +34,19 @@ def product_title(page: Evidence, bundled: Facts) -> Fact | None:
         return fact(without_slogan(heading.text), "page", heading.box.path, heading.text, confidence)
     if heading is None and page.scripted and "title" in page.scripted.facts:
         return page.scripted.facts["title"]
+    if heading is None and not names_product and (line := _bold_line(page)):
+        return line
     titles = page.titles[1:] if heading else page.titles
     return fact(titles[0].partition(" | ")[0], "page", "title", titles[0], 0.5) if titles else None
+
+
+def _bold_line(page: Evidence) -> Fact | None:
+    best = best_tag(page.view, {})
+    box = bold_line_before(best.tag.start, page.text) if best else None
+    if box is None:
+        return None
+    line = page.text.text(box.start, box.end)
+    return fact(line, "page", box.path, line, 0.45)
 
 
 def _outranks(heading: Heading, name: str, page_titles: list[str]) -> bool:
@@ -44,7 +62,7 @@ def _outranks(heading: Heading, name: str, page_titles: list[str]) -> bool:
 
 
 def product_code(page: Evidence, offer: Facts, fallback: Facts) -> Fact | None:
-    """The SKU. Markup often holds a row id instead, so a code that the page shows goes before an unseen one."""
+    """The SKU. Markup often holds a row id, so a code that the page shows goes before an unseen one."""
     own, general = offer.get("sku"), page.product.facts.get("sku")
     stated = [code for code in ((own, general) if "variant_id" in offer else (general, own)) if code]
     address = page.meta.address
@@ -79,6 +97,7 @@ def product_facts(page: Evidence, title: str, fallback: Facts) -> Facts:
         is_stand_in = "image_url" in source and details.is_decoration(source["image_url"].value)
         facts |= without(source, "image_url") if is_stand_in else source
     found = {
+        "condition": facts.get("condition") or details.condition_in(title),
         "category": _stated_category(page, title)
         or facts.get("category")
         or details.shown_category(page.document, page.view, title),

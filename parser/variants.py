@@ -89,7 +89,7 @@ def _beyond(name: str, title: str) -> str:
 
 
 def _told_apart(offers: list[Facts]) -> list[Facts]:
-    """Offers at one URL are stored by their labels, so where the labels are missing or equal, a code stands in."""
+    """Offers at one URL are stored by their labels, so a code stands in for a missing or repeated one."""
     keys = [
         tuple(value_of(offer, name) for name in ("variant_id", "variant", "url", "condition"))
         for offer in offers

@@ -93,7 +93,7 @@ def _show(page: SavedPage, reading: PageReading) -> None:
 
 
 def _rows(offer: Offer) -> list[tuple[str, ...]]:
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for name, value in offer.as_json().items():
         if isinstance(value, dict):
             value = "; ".join(f"{key}: {each}" for key, each in value.items())

@@ -9,16 +9,15 @@ from parser.facts import Fact, fact
 from parser.heuristics.page_text import marks_of
 from parser.heuristics.view import View
 from parser.likeness import likeness
-from parser.values import clean_text
+from parser.values import clean_text, condition_from
 from parser.words import name_topics, whole_topics
 from site_rules.addresses import image_of
 from site_rules.document import Document
 
-_TRAILS = (
-    "[class*=breadcrumb i], [id*=breadcrumb i], [aria-label*=breadcrumb i], .crumbs, .drobtine, .pathway"
-)
+_TRAILS = "[class*=breadcrumb i], [id*=breadcrumb i], [aria-label*=breadcrumb i], .crumbs, .drobtine, .pot"
 _DESCRIPTIONS = "[class*=description i], [id*=description i], .opis, #opis"
 _STEP_MARKS = re.compile(r"\s*[>»›→|]\s*|^\s*[/\\]\s*|\s+/\s*")
+_TITLE_PARTS = re.compile(r"[()\[\],|]| [-–] ")
 _MOST_IMAGES = 150
 _SMALLEST_SIDE = 80
 
@@ -57,8 +56,7 @@ def _image_score(node: LexborNode, view: View, title: str) -> float:
     box = view.text.box(node)
     if view.placement.zones(box) - {"hidden"} or view.placement.card_round(box):
         return 0.0
-    places = view.heading.places if view.heading else (0,)
-    score = 2.0 / (1 + min(abs(box.start - place) for place in places) / 15)
+    score = 2.0 / (1 + min(abs(box.start - place) for place in view.places) / 15)
     score += 2.0 * likeness(attributes.get("alt") or "", title)
     score += any("picture" in each.marks for each in box.outwards(3))
     return (
@@ -66,6 +64,14 @@ def _image_score(node: LexborNode, view: View, title: str) -> float:
         + 0.5 * bool(sides and min(sides) >= 200)
         - 2.0 * any("logo" in each.marks for each in box.outwards(3))
     )
+
+
+def condition_in(title: str) -> Fact | None:
+    """A condition set apart in the title, as in `Phone (refurbished)`. In `for damaged hair` it is none."""
+    for part in _TITLE_PARTS.split(title)[1:]:
+        if whole_topics("stock", part) & {"used", "refurbished"}:
+            return fact(condition_from(part), "page", "title", title, 0.7)
+    return None
 
 
 def category_from(steps: list[str], title: str) -> str | None:

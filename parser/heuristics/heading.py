@@ -10,12 +10,14 @@ from catalog.price_text import written_amounts
 from parser.heuristics.page_text import Box, PageText
 from parser.likeness import host_of, likeness, share_in, word_set
 from parser.structured.meta_tags import MetaTags
+from parser.words import whole_topics
 from site_rules.document import Document
 
 _SEPARATOR = re.compile(r"(\s*[|｜»]\s*|\s+(?:[-–—·•/]|::?|at)\s+|:\s+)")
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z0-9]")
 _LOOSE_MARK = re.compile(r" (?=[,®™)])|(?<=\() ")
 _HEADING_TAGS = {"h1": 0.5, "h2": 0.25, "h3": 0.15, "h4": 0.1, "b": 0.05, "strong": 0.05}
+_BOLD_LINE_REACH = 20
 _MOST_HEADINGS = 30
 _MOST_PIECES = 3000
 
@@ -27,7 +29,7 @@ class Heading:
     places: tuple[int, ...]
     """Where it stands. Pages repeat it for small screens and sticky bars."""
     agrees: bool
-    """The page's title or markup says much the same."""
+    """The page's title or markup says much the same, or the page has neither."""
 
     def distance(self, position: int) -> float:
         """How far a piece is. What belongs to a product mostly follows its heading, so before counts more."""
@@ -90,7 +92,8 @@ def find_heading(document: Document, text: PageText, meta: MetaTags, names: list
     if not rated:
         return None
     score, alike, wording, box = max(rated, key=lambda each: each[0])
-    if score < 0.3:
+    # Where every tile or section has an `<h1>`, none of them names the page.
+    if score < 0.3 or (len(nodes) > 5 and alike < 0.3):
         return None
     places = tuple(
         other.start for rating, _, said, other in rated if said == wording and rating > score - 0.35
@@ -124,7 +127,7 @@ def _rated(
     rated = []
     for box in boxes:
         wording = _wording(box, text)
-        if len(wording) < 2 or is_shop_name(wording, meta, exactly=True):
+        if len(wording) < 2 or is_shop_name(wording, meta, exactly=True) or _is_masthead(box, text):
             continue
         alike = max((likeness(wording, name) for name in names), default=0.0)
         near = list(box.outwards(4))
@@ -137,6 +140,28 @@ def _rated(
         score -= 0.3 * any(each.tag == "a" for each in near)
         rated.append((score, alike, wording, box))
     return rated
+
+
+def _is_masthead(box: Box, text: PageText) -> bool:
+    """The first words on the page, with the menu after them, are the shop's name."""
+    if box.start > 1 or len(text.pieces) < box.end + 12:
+        return False
+    worded = [at for at in range(box.end, box.end + 12) if len(text.pieces[at]) > 2]
+    return sum(text.box_at(at).tag == "a" for at in worded) >= max(4, len(worded) / 2)
+
+
+def bold_line_before(position: int, text: PageText) -> Box | None:
+    """What stands for the heading in a layout that has none: the last bold phrase before the price."""
+    for at in range(position - 1, max(-1, position - _BOLD_LINE_REACH), -1):
+        piece, near = text.pieces[at], list(text.box_at(at).outwards(3))
+        is_bold = any(
+            box.size == 1 and (box.tag in _HEADING_TAGS or box.marks & {"emphasised", "title"})
+            for box in near
+        )
+        is_phrase = " " in piece and not piece.endswith(":") and not whole_topics("prices", piece)
+        if is_bold and is_phrase and all(box.tag != "a" for box in near):
+            return near[0]
+    return None
 
 
 def _other_headings(document: Document, text: PageText, names: list[str]) -> list[Box]:

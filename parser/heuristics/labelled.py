@@ -23,7 +23,7 @@ def labelled_values(view: View, reach: int) -> Facts:
     """Of each field, the value nearest the heading, within `reach` pieces after it."""
     facts: Facts = {}
     pieces = view.text.pieces
-    place = view.heading.box.start if view.heading else 0
+    place = min(view.places)
     span = range(max(0, place - reach // 4), min(len(pieces), place + reach))
     positions = [at for at in span if len(pieces[at]) <= _LONGEST_PIECE and _may_label(pieces[at])]
     for position in sorted(positions, key=view.distance):

@@ -7,6 +7,7 @@ at only when a reader asks for them, since most of a page's elements never matte
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -24,6 +25,7 @@ _TAG_MARKS = {
     "footer": "surroundings",
 }
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_MOST_NODES = 100_000
 _MOST_PIECES = 20_000
 _MOST_ANCESTORS = 60
 
@@ -110,7 +112,7 @@ class PageText:
     def _read(self, root: LexborNode) -> None:
         pieces, nodes, starts = self.pieces, self._nodes, self._starts
         count, unread = 0, False
-        for node in root.traverse(include_text=True, skip_empty=True):
+        for node in islice(root.traverse(include_text=True, skip_empty=True), _MOST_NODES):
             starts[node.mem_id] = count
             tag = node.tag
             if tag != "-text":

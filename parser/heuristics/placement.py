@@ -85,7 +85,10 @@ class Placement:
         if box not in self._cards:
             named, pictured = self._links(box.node)
             # One page linked from both a picture and a name is a tile even when it stands alone.
-            self._cards[box] = bool(named & pictured) or self._has_twin(box, named | pictured)
+            is_tile_sized = bool(pictured) or (box.size <= _CARD_PIECES // 2 and box.tag != "td")
+            self._cards[box] = bool(named & pictured) or (
+                is_tile_sized and self._has_twin(box, named | pictured)
+            )
         return self._cards[box]
 
     def _links(self, node: LexborNode) -> tuple[set[str], set[str]]:

@@ -6,25 +6,10 @@ from parser.heuristics.page_text import Box, PageText
 from parser.heuristics.price_tags import PriceTag
 from parser.words import opening_topics, topics, whole_topics, words_of
 
-_NAMED_BEFORE = frozenset(
-    {"price", "current", "old", "regular", "saving", "shipping", "threshold", "instalment", "member", "fee", "used", "from", "net", "gross", "unit"}
-)  # fmt: skip
 _NAMED_BY_CLASS = frozenset(
-    {
-        "price",
-        "current",
-        "old",
-        "regular",
-        "saving",
-        "shipping",
-        "instalment",
-        "unit",
-        "net",
-        "gross",
-        "member",
-        "fee",
-    }
+    {"current", "old", "regular", "saving", "shipping", "instalment", "unit", "net", "gross", "member", "fee"}
 )
+_NAMED_BEFORE = _NAMED_BY_CLASS | {"price", "threshold", "used", "from"}
 _NAMED_AFTER = {
     "saving_after": "saving",
     "instalment_after": "instalment",
@@ -67,9 +52,8 @@ def _read_style(tag: PriceTag, floor: int, ceiling: int) -> Box:
             tag.note({"struck"}, 1.0)
         if floor <= box.start and box.end <= ceiling and box.size <= _LABEL_PIECES + tag.end - tag.start:
             own = box
-            named = box.marks & _NAMED_BY_CLASS
-            # `price-old` and `free-shipping-eligible price` both name a price; a wrapper says less.
-            tag.note(named - {"price"}, 0.8 if level < 2 else 0.6)
+            boasts = {"shipping"} if "free" in box.marks else set()
+            tag.note(box.marks & _NAMED_BY_CLASS - boasts, 0.8 if level < 2 else 0.6)
             if box.tag in _STRONG_TAGS or "emphasised" in box.marks:
                 tag.note({"emphasised"}, 1.0)
     return own
@@ -143,6 +127,10 @@ def _named_by(label: str, is_attached: bool) -> frozenset[str]:
         return frozenset()
     if not is_attached and "%" in label:
         named -= {"saving", "threshold"}
+    if "price" in opening_topics("prices", label) and (named & _TAXES or "(" in label):
+        named -= {"shipping"}  # `Price incl. VAT, plus shipping`
+    if "buy" in opening_topics("page", label):
+        named -= {"fee"}  # `Add to cart` is not the cart's total
     # `Discount price` and `Save 20%, now` both lead up to the price itself.
     if "price" in named or "current" in endings:
         named -= {"saving"}
@@ -170,7 +158,7 @@ def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int) -> None:
         whole = whole_topics("prices", text.pieces[tag.end]) | (opening & {"instalment_after"})
         named = {kind for topic, kind in _NAMED_AFTER.items() if topic in whole}
         tag.note(named if is_inside else named - {"saving", "threshold"}, 0.8)
-    if _TIMES.match(tag.after):
+    if _TIMES.match(tag.after or (label if is_inside else "")):
         tag.note({"instalment"}, 0.6)
 
 

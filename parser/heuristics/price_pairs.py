@@ -21,6 +21,10 @@ def is_with_tax(gross: Decimal, net: Decimal) -> bool:
 
 def compare_price_tags(tags: list[PriceTag], text: PageText) -> None:
     """Marks as `outdone` each price that a better one beside it shows not to be the selling price."""
+    if any("chosen" in tag.kinds for tag in tags):
+        for tag in tags:
+            if tag.option and "chosen" not in tag.kinds:
+                tag.note({"outdone"}, 0.8)
     for place, first in enumerate(tags):
         for step, second in enumerate(tags[place + 1 : place + 4]):
             if second.start - first.end > _PIECES_APART + 2 * step:

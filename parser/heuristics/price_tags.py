@@ -93,12 +93,9 @@ def _with_cents(line: str, text: PageText, position: int) -> tuple[str, int, int
         return whole + following, position, end + 1
     holder = text.box_at(end)
     is_set_apart = holder.tag in ("sup", "small", "sub") or "cents" in holder.marks
-    stands_alone = text.shared_box(position, end).size <= end - position + 2 and holder.tag not in (
-        "td",
-        "li",
-        "a",
-        "button",
-    )
+    shared = text.shared_box(position, end)
+    others = text.pieces[shared.start : position] + text.pieces[end + 1 : shared.end]
+    stands_alone = all(map(_is_sign, others)) and holder.tag not in ("td", "li", "a", "button")
     if cents[1] or whole != line or (cents[2].isdigit() and (is_set_apart or stands_alone)):
         return f"{whole}{'.' if ',' in whole else ','}{cents[2]} {cents[3] or ''}".rstrip(), position, end + 1
     return line, position, position + 1

@@ -1,6 +1,7 @@
 """One look at the page: the prices and buttons in a stretch round its heading, weighed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from math import exp
 
@@ -13,21 +14,27 @@ from parser.heuristics.price_labels import label_price_tags
 from parser.heuristics.price_pairs import compare_price_tags
 from parser.heuristics.price_tags import PriceTag, find_price_tags
 from parser.heuristics.struck_styles import struck_elements
+from parser.words import whole_topics
 from site_rules.document import Document
 
 # What each kind of price gains or loses as a candidate for the selling price.
 _WEIGHTS = {
-    "price": 1.5, "current": 1.0, "emphasised": 0.4, "gross": 0.7, "from": -0.3,
-    "struck": -8.0, "old": -7.0, "regular": -0.4, "outdone": -3.5, "range_end": -4.0,
-    "saving": -7.0, "shipping": -7.0, "threshold": -6.0, "instalment": -8.0, "fee": -5.0,
-    "member": -3.5, "used": -2.5, "bulk": -3.0, "option": -1.8, "chosen": 1.6, "unit": -1.0, "net": -1.3, "sentence": -2.5, "otherwise_named": -1.0,
-    "hidden": -2.5, "surroundings": -6.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
+    # Called a price, or set like one.
+    "price": 1.5, "current": 1.0, "emphasised": 0.4, "gross": 0.7, "chosen": 1.6,
+    # The selling price only where the page has no better one.
+    "from": -0.3, "regular": -0.4, "unit": -1.0, "net": -1.3, "otherwise_named": -1.0, "option": -1.8,
+    "used": -2.5, "hidden": -2.5, "sentence": -2.5, "bulk": -3.0, "member": -3.5, "outdone": -3.5,
+    # Some other amount.
+    "struck": -8.0, "old": -7.0, "range_end": -4.0, "saving": -7.0, "shipping": -7.0, "threshold": -6.0,
+    "instalment": -8.0, "fee": -5.0,
+    # Not the product's.
+    "surroundings": -6.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
 }  # fmt: skip
 _MOST_TAGS = 400
 _ELSEWHERE = frozenset({"surroundings", "neighbours", "reviews", "card"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class View:
     text: PageText
     heading: Heading | None
@@ -43,8 +50,15 @@ class View:
         """The prices that may be what the page's own product costs."""
         return [tag for tag in self.tags if not tag.kinds.keys() & _ELSEWHERE and "struck" not in tag.kinds]
 
+    @cached_property
+    def places(self) -> tuple[int, ...]:
+        """Where the product is: at its heading, or on a page with none, at its likeliest price."""
+        if self.heading:
+            return self.heading.places
+        return (max(self.tags, key=lambda tag: tag.score).start if self.tags else 0,)
+
     def distance(self, position: int) -> float:
-        return self.heading.distance(position) if self.heading else position
+        return self.heading.distance(position) if self.heading else abs(position - self.places[0])
 
     def is_own(self, position: int) -> bool:
         box = self.text.box_at(position)
@@ -52,10 +66,9 @@ class View:
 
     def nearest_first(self, reach: float) -> list[int]:
         """The positions of the pieces within reach of the heading."""
-        places = self.heading.places if self.heading else (0,)
         near = {
             at
-            for place in places
+            for place in self.places
             for at in range(max(0, place - int(reach / 2.5)), min(len(self.text.pieces), place + int(reach)))
         }
         return sorted(near, key=self.distance)
@@ -105,5 +118,7 @@ def _nearness(tag: PriceTag, text: PageText, heading: Heading | None, buttons: l
 
 def _looks(tag: PriceTag) -> float:
     score = sum(_WEIGHTS[kind] * sureness for kind, sureness in tag.kinds.items())
-    stands_alone = len(tag.before) + len(tag.after) < 3
+    stands_alone = len(tag.after) < 3 and (
+        len(tag.before) < 3 or whole_topics("prices", tag.before) == {"from"}
+    )
     return score + 0.8 * stands_alone - 1.0 * (tag.sign is None)

@@ -5,7 +5,7 @@ from html import unescape
 from typing import Any
 
 from parser.structured.json_text import json_values
-from parser.structured.things import Thing
+from parser.structured.things import References, Thing
 from site_rules.document import Document
 
 _MOST_BLOCKS = 300
@@ -28,8 +28,8 @@ def json_ld_things(document: Document) -> list[Thing]:
         roots += values
         if '"@id"' in text:
             with_ids += values
-    by_id = _index(with_ids)
-    things = [Thing.of(raw, "json-ld", "", by_id) for raw in _top_level(roots)]
+    references = References(_index(with_ids))
+    things = [Thing.of(raw, "json-ld", "", references) for raw in _top_level(roots)]
     for thing in things:
         thing.path = (thing.text("@type") or "Thing").rpartition("/")[2]
     return things

@@ -15,19 +15,51 @@ _CONFIDENCE = 0.75
 _MOST_TAGS = 500
 
 _FIELDS: dict[str, tuple[tuple[str, ...], Callable[[str], object]]] = {
-    "price": (("product:sale_price:amount", "product:price:amount", "og:price:amount", "og:product:price:amount", "product:price", "og:price"), stated_amount),
-    "old_price": (("product:original_price:amount", "og:price:standard_amount", "product:price:standard_amount", "product:price:amount"), stated_amount),
-    "currency": (("product:price:currency", "og:price:currency", "product:sale_price:currency", "og:product:price:currency"), stated_currency),
+    "price": (
+        (
+            "product:sale_price:amount",
+            "product:price:amount",
+            "og:price:amount",
+            "og:product:price:amount",
+            "product:price",
+            "og:price",
+        ),
+        stated_amount,
+    ),
+    "old_price": (
+        (
+            "product:original_price:amount",
+            "og:price:standard_amount",
+            "product:price:standard_amount",
+            "product:price:amount",
+        ),
+        stated_amount,
+    ),
+    "currency": (
+        (
+            "product:price:currency",
+            "og:price:currency",
+            "product:sale_price:currency",
+            "og:product:price:currency",
+        ),
+        stated_currency,
+    ),
     "availability": (("product:availability", "og:availability"), availability_from),
     "condition": (("product:condition", "og:condition"), condition_from),
     "brand": (("product:brand", "og:brand"), clean_code),
     "sku": (("product:sku", "product:retailer_part_no"), clean_sku),
     "product_id": (("product:retailer_item_id",), clean_code),
     "mpn": (("product:mfr_part_no",), clean_code),
-    "gtin": (("product:ean", "product:upc", "product:gtin", "product:isbn", "og:upc", "og:ean", "book:isbn"), valid_gtin),
+    "gtin": (
+        ("product:ean", "product:upc", "product:gtin", "product:isbn", "og:upc", "og:ean", "book:isbn"),
+        valid_gtin,
+    ),
     "image_url": (("og:image:secure_url", "og:image", "og:image:url", "twitter:image"), str.strip),
-    "description": (("og:description", "description"), lambda text: plain_text(text, limits.DESCRIPTION_LENGTH)),
-}  # fmt: skip
+    "description": (
+        ("og:description", "description"),
+        lambda text: plain_text(text, limits.DESCRIPTION_LENGTH),
+    ),
+}
 
 
 class MetaTags:

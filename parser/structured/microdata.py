@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from parser.structured.things import DisplayText, Thing, short_name
+from parser.structured.things import DisplayText, References, Thing, short_name
 from site_rules.document import Document
 
 
@@ -43,7 +43,7 @@ def attribute_things(document: Document) -> list[Thing]:
         if document.tree.css_first("[itemprop]" if syntax is _MICRODATA else "[typeof]"):
             for raw in _items(document.tree.css(syntax.selector)[:_MOST_NODES], syntax):
                 name = raw["@type"][0].rpartition("/")[2] if raw["@type"] else "Thing"
-                things.append(Thing.of(raw, syntax.source, name, {}))
+                things.append(Thing.of(raw, syntax.source, name, References({})))
     return things
 
 

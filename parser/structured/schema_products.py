@@ -29,7 +29,7 @@ _GOODS_TYPES = frozenset(
     {"book", "audiobook", "videogame", "musicalbum", "movie", "game", "drug", "dietarysupplement"}
 )
 _OFFER_TYPES = frozenset({"offer", "aggregateoffer", "offering"})
-_HOLDERS = ("mainentity", "about", "object", "itemreviewed")
+_HOLDERS = ("mainentity", "object")
 _TRAITS = ("size", "color", "material", "pattern")
 _MOST_PRODUCTS = 200
 _MOST_OFFERS = 2000

@@ -30,8 +30,9 @@ _MOST_VARIANTS = 300
 # Keys are compared in lower case without `_` and `-`; the best comes first.
 _NAMES = ("name", "title", "productname", "itemname", "producttitle", "displayname", "contentname")
 _PRICES = (
-    "saleprice", "finalprice", "currentprice", "sellingprice", "specialprice", "offerprice", "discountedprice",
-    "price", "productprice", "productunitprice", "prices", "pricing", "priceinfo", "pricerange",
+    "saleprice", "finalprice", "currentprice", "sellingprice", "specialprice", "offerprice",
+    "discountedprice", "price", "productprice", "productunitprice", "prices", "pricing", "priceinfo",
+    "pricerange",
 )  # fmt: skip
 _AMOUNTS = (
     "current",
@@ -57,7 +58,11 @@ _STOCK = (
     "isavailable",
     "stockstatus",
 )
-_CODES = {"sku": ("sku", "productsku", "itemid", "articlenumber"), "brand": ("brand", "brandname", "itembrand", "productbrand", "vendor"), "mpn": ("mpn",)}  # fmt: skip
+_CODES = {
+    "sku": ("sku", "productsku", "itemid", "articlenumber"),
+    "brand": ("brand", "brandname", "itembrand", "productbrand", "vendor"),
+    "mpn": ("mpn",),
+}
 _IMAGES = ("image", "imageurl", "featuredimage", "images")
 _BARCODES = ("gtin", "gtin13", "ean", "upc", "barcode")
 
@@ -71,8 +76,8 @@ def script_currencies(document: Document) -> list[str]:
 
 
 def script_product(document: Document, titles: list[str], has_heading: bool) -> StatedProduct | None:
-    """The first object with a price that bears one of the titles. On a page that shows no heading, the
-    object that the state calls its product will do."""
+    """The first object with a price that bears one of the titles. On a page that shows no heading,
+    the object that the state calls its product will do."""
     for path, state, is_called_product in product_objects(document, titles):
         product = _plain_keys(state)
         name = _first(product, _NAMES)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _MOST_VALUES = 2000
+_REFERENCE_ROOM = 50_000
 
 
 class DisplayText(str):
@@ -16,6 +17,30 @@ def short_name(name: str) -> str:
     return name.rstrip("/").rpartition("/")[2].rpartition(":")[2].rpartition("#")[2].strip().lower()
 
 
+class References:
+    """A page's items by `@id`. Following one costs its size, and the page has only so much to spend, since
+    a few references to each other can stand for billions of items."""
+
+    def __init__(self, by_id: dict[str, dict[str, Any]]) -> None:
+        self._by_id = by_id
+        self._room = _REFERENCE_ROOM
+
+    def completed(self, raw: dict[str, Any]) -> dict[str, Any]:
+        """The item with what the page says elsewhere under its `@id`."""
+        reference = raw.get("@id")
+        known = self._by_id.get(reference, raw) if isinstance(reference, str) and self._room > 0 else raw
+        if known is raw:
+            return raw
+        for value in known.values():
+            self._room -= 1 + (
+                len(value) // 100 if isinstance(value, str) else len(value) if isinstance(value, list) else 0
+            )
+        return known | raw
+
+    def __contains__(self, reference: object) -> bool:
+        return isinstance(reference, str) and reference in self._by_id
+
+
 @dataclass(slots=True)
 class Thing:
     """An item. Property names and types are compared in lower case, without their vocabulary."""
@@ -23,16 +48,13 @@ class Thing:
     properties: dict[str, Any]
     source: str
     path: str
-    by_id: dict[str, dict[str, Any]]
-    """The page's items by `@id`, to follow references."""
+    references: References
 
     @classmethod
-    def of(cls, raw: dict[str, Any], source: str, path: str, by_id: dict[str, dict[str, Any]]) -> "Thing":
-        reference = raw.get("@id")
-        if isinstance(reference, str) and by_id.get(reference, raw) is not raw:
-            raw = by_id[reference] | raw
+    def of(cls, raw: dict[str, Any], source: str, path: str, references: References) -> "Thing":
+        raw = references.completed(raw)
         properties = {(key.lower() if key.isalnum() else short_name(key)): raw[key] for key in raw}
-        return cls(properties, source, path, by_id)
+        return cls(properties, source, path, references)
 
     @property
     def types(self) -> set[str]:
@@ -52,16 +74,16 @@ class Thing:
         if len(values) == 1 and isinstance(values[0], dict) and "0" in values[0]:
             values = list(values[0].values())[:_MOST_VALUES]  # PHP writes a list with gaps as an object
         for place, value in enumerate(values):
-            raw = self.by_id.get(value) if isinstance(value, str) else value
+            raw = {"@id": value} if value in self.references else value
             if isinstance(raw, dict):
                 step = f"{name}[{place}]" if len(values) > 1 else name
-                yield Thing.of(raw, self.source, f"{self.path}.{step}", self.by_id)
+                yield Thing.of(raw, self.source, f"{self.path}.{step}", self.references)
 
     def text(self, name: str, inner: tuple[str, ...] = ("name", "@value")) -> str | None:
         """The first value as text. Of an item, one of its `inner` properties stands for it."""
         for value in self.values(name):
             if isinstance(value, dict):
-                item = Thing.of(value, self.source, self.path, self.by_id)
+                item = Thing.of(value, self.source, self.path, self.references)
                 value = next((each for key in inner for each in item.values(key)), None)
             if isinstance(value, str) and value.strip():
                 return value

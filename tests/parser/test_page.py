@@ -80,7 +80,7 @@ def test_a_bundled_rule_that_finds_nothing_falls_back(price):
 
 
 def test_undeclared_bytes_are_read_in_the_pages_language():
-    html = f'<html lang="sl"><h1>Zračna puška</h1><p>Cena: 39,00 EUR</p><p>Na zalogi, pošljemo že jutri.</p>{BUY}'
+    html = f'<html lang="sl"><h1>Zračna puška</h1><p>Cena: 39,00 EUR</p><p>Pošljemo že jutri.</p>{BUY}'
     assert read_page(html.encode("cp1250"), URL).offers[0].title == "Zračna puška"
 
 
@@ -113,6 +113,10 @@ def test_a_page_past_the_size_limit_is_refused():
         ),
         json_ld({"@type": "Product", "name": "\ud83d", "offers": {"price": "1e999999", "url": "http://["}}),
         "<span itemscope itemprop=brand itemtype=Product>x" * 1500,
+        json_ld(
+            {"@id": "#o", "price": 1, "shippingDetails": ["#o"] * 500, "shippingRate": ["#o"] * 500},
+            product(["#o"] * 500, "Descaler"),
+        ),
         "<p>4,00 €</p>" * 5000,
         "<h1>" + "9" * 50_000 + "</h1>",
     ],
@@ -122,6 +126,7 @@ def test_a_page_past_the_size_limit_is_refused():
         "reference loop",
         "odd values",
         "deep microdata",
+        "multiplying references",
         "many prices",
         "long number",
     ],
@@ -195,3 +200,14 @@ PARTS = [
 def test_any_visible_price_has_a_receipt(parts):
     reading = read(page(" ".join(parts) + BUY))
     assert all(each.price is None or each.receipts["price"].text for each in reading.offers)
+
+
+def test_a_challenge_is_no_offer_and_no_fault_of_the_rules():
+    reading = read("<title>Just a moment...</title>", rules='[[page]]\nurl = "stool"\nprice = { css = "#p" }')
+    assert (reading.kind, reading.offers, reading.rule_misses) == ("other", (), ())
+
+
+@pytest.mark.parametrize("shown", ["$39", "39"])
+def test_the_page_settles_the_currency_of_a_ruled_price(shown):
+    html = page(f"<p id=p>{shown}</p>", lang="en-NZ")
+    assert first(html, rules='[[page]]\nprice = { css = "#p" }')["currency"] == "NZD"

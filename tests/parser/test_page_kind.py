@@ -68,7 +68,7 @@ def test_other_pages_give_no_offer(html):
 
 
 def test_a_home_page_that_features_a_product_is_not_its_page():
-    html = page(f"<h2>Deal of the day</h2><p>39,00 €</p>{BUY}", title="Welcome")
+    html = page(f"<h2>Deal of the day</h2><p>39,00 €</p>{BUY}", title="Furniture", heading="<h1>Welcome</h1>")
     assert read(html, "https://fernbox.example/").kind == "other"
 
 

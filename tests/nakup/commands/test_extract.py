@@ -98,7 +98,8 @@ def test_a_call_with_no_page_is_wrong():
 
 
 def test_needs_no_database(folder):
-    code = "import sys; from nakup.cli import cli; cli(['extract', 'stool.html'], standalone_mode=False); print('sqlalchemy' in sys.modules)"
+    code = """import sys; from nakup.cli import cli
+cli(["extract", "stool.html"], standalone_mode=False); print("sqlalchemy" in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert done.stdout.split()[-1] == b"False"
     assert not (folder / "data").exists()

@@ -96,7 +96,7 @@ def test_the_real_picture_gets_an_absolute_address(attributes, address):
 
 
 def test_breadcrumbs_lose_the_home_page_and_the_product():
-    trail = '<p class="breadcrumbs"><a href="/">Domov</a> › <a href="/a">Dom</a> › <a href="/b">Stoli</a> › Oak stool</p>'
+    trail = '<p class="breadcrumbs"><a>Domov</a> › <a>Dom</a> › <a>Stoli</a> › Oak stool</p>'
     assert first(page(PRICE + BUY, heading=f"{trail}<h1>Oak stool</h1>"))["category"] == "Dom > Stoli"
 
 
@@ -117,3 +117,31 @@ def test_breadcrumbs_lose_the_home_page_and_the_product():
 )
 def test_stock_is_read_from_notices_and_the_buy_button(html, state):
     assert first(page(PRICE + html))["availability"] == state
+
+
+def test_a_label_for_stock_is_not_itself_the_stock():
+    rows = "<table><tr><td>Dobavljivost:</td><td>Ni na zalogi</td></tr></table>"
+    assert first(page(PRICE + rows + BUY))["availability"] == "out_of_stock"
+
+
+def test_a_bold_line_is_the_title_where_the_window_shows_only_the_shops_name():
+    menu = "".join(f'<a href="/k{n}">Oddelek {n}</a><br>' for n in range(12))
+    html = f"""<title>Trgovina Praprot</title><b>Trgovina Praprot</b>{menu}<p><b>Hrastov stol Orel</b></p>
+    <img src="/slike/7.jpg"><p>Šifra: 78010</p><p>Naša cena: <b>39,00 €</b></p>
+    <a href="/k?dodaj=7">V košarico</a>"""
+    assert fields(first(html), "title image_url") == (
+        "Hrastov stol Orel",
+        "https://fernbox.example/slike/7.jpg",
+    )
+
+
+@pytest.mark.parametrize(
+    ("title", "condition"),
+    [
+        ("Edge 7 phone (refurbished)", "refurbished"),
+        ("Oak stool - rabljeno", "used"),
+        ("Oil for damaged hair", "new"),
+    ],
+)
+def test_a_condition_set_apart_in_the_title_counts(title, condition):
+    assert first(page(PRICE + BUY, title=title))["condition"] == condition

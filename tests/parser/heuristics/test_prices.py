@@ -71,7 +71,7 @@ def test_no_price_is_better_than_a_wrong_one(decoy):
         "<p><del>80,00 €</del> <ins>59,00 €</ins></p>",
         '<p><span>59,00 €</span> <span style="text-decoration: line-through">80,00 €</span></p>',
         '<p><span class="oldPrice">80,00 €</span><span class="newPrice">59,00 €</span></p>',
-        '<style>.x1{color:red;text-decoration:line-through}</style><p><i class="x1">80 €</i><i class="x2">59 €</i></p>',
+        "<style>.x1{text-decoration:line-through}</style><p><i class=x1>80 €</i><i>59 €</i></p>",
         "<p>Was 80,00 €, now 59,00 €</p>",
         "<p>Redna cena: 80,00 €</p><p>Prihranek: 21,00 €</p><p>Akcijska cena: 59,00 €</p>",
         "<p>statt 80,00 € nur 59,00 €</p>",
@@ -109,7 +109,7 @@ def test_goods_sold_by_measure_keep_their_only_price():
 
 
 def test_the_price_for_one_item_beats_quantity_discounts():
-    rows = "<tr><td>1-9</td><td>$8.00</td></tr><tr><td>10-49</td><td>$7.00</td></tr><tr><td>50+</td><td>$6.00</td></tr>"
+    rows = "<tr><td>1-9<td>$8.00<tr><td>10-49<td>$7.00<tr><td>50+<td>$6.00"
     assert first(page(f"<table>{rows}</table>{BUY}"))["price"] == "8.00"
 
 
@@ -146,3 +146,21 @@ def test_the_receipt_names_the_node_and_its_text():
     receipt = read(page(f'<p class="now">Only 39,00 €</p>{BUY}')).offers[0].receipts["price"]
     assert (receipt.source, receipt.path, receipt.text) == ("page", "main > div > p.now", "Only 39,00 €")
     assert 0.5 < receipt.confidence < 1
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p><span>Best value</span> <span>39,00 €</span> <span>Order now</span></p>",
+        "<p><span>Free shipping</span> <span>39,00 €</span> <span>Credit plans available</span></p>",
+        "<p><span>Save 20%</span> <span>39,00 €</span></p>",
+        "<p><span>€39</span><span>12</span><span>reviews</span></p>",
+        "<p>39 €</p><p><span>7 €</span><span>× 6</span></p>",
+        "<p>Preis inkl. 19% MwSt., zzgl. Versand: <b>39,00 €</b></p>",
+        '<p class="price free-shipping">39,00 €</p>',
+        "<button>Add to cart - 39,00 €</button>",
+        "<label><input type=radio> S 29,00 €</label><label><input type=radio checked> L 39,00 €</label>",
+    ],
+)
+def test_badges_and_other_options_do_not_displace_the_price(html):
+    assert first(page(html + BUY))["price"] == "39.00"

@@ -157,7 +157,8 @@ def test_a_neighbours_markup_is_not_taken_when_the_product_has_none():
 
 def test_rdfa_is_read():
     html = """<div vocab="https://schema.org/" typeof="Product"><h1 property="name">Oak stool</h1>
-    <div property="offers" typeof="Offer"><meta property="price" content="39"><meta property="priceCurrency" content="GBP">
+    <div property="offers" typeof="Offer"><meta property="price" content="39">
+    <meta property="priceCurrency" content="GBP">
     <link property="availability" href="https://schema.org/OutOfStock"></div></div>"""
     assert fields(first(page(html, heading="")), "price currency availability") == (
         "39.00",

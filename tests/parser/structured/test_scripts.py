@@ -12,14 +12,18 @@ STOOL = {"name": "Oak stool", "sku": "OS-17", "price": {"value": 39.5, "currency
 @pytest.mark.parametrize(
     "script",
     [
-        f'<script id="__NEXT_DATA__" type="application/json">{json.dumps({"props": {"related": [NEIGHBOUR], "item": STOOL}})}</script>',
+        f'<script id="__NEXT_DATA__" type="application/json">{json.dumps([NEIGHBOUR, STOOL])}</script>',
         f"<script>self.__next_f.push([1, {json.dumps('5:' + json.dumps({'item': STOOL}))}])</script>",
         """<script id="__NUXT_DATA__" type="application/json">
         [{"data":1},{"name":2,"price":3,"currency":4,"sku":5},"Oak stool",39.5,"EUR","OS-17"]</script>""",
-        """<script>window.__NUXT__=(function(a,b){return {data:[{name:"Oak stool",price:a,currency:b,sku:"OS-17"}]}}(39.5,"EUR"));</script>""",
-        """<script>gtag('event', 'view_item', {currency: 'EUR', items: [{item_id: 'OS-17', item_name: 'Oak stool', price: 39.50,}]})</script>""",
-        """<script>state = {"title":"Oak stool","sku":"OS-17","price":{"centAmount":3950,"currencyCode":"EUR"}}</script>""",
-        """<script>state = {"title":"Oak stool","sku":"OS-17","price":3950,"currency":"EUR","label":"39,50 €"}</script>""",
+        """<script>window.__NUXT__=(function(a,b){
+        return {data:[{name:"Oak stool",price:a,currency:b,sku:"OS-17"}]}}(39.5,"EUR"));</script>""",
+        """<script>gtag('event', 'view_item', {currency: 'EUR',
+        items: [{item_id: 'OS-17', item_name: 'Oak stool', price: 39.50,}]})</script>""",
+        """<script>state = {"title":"Oak stool","sku":"OS-17",
+        "price":{"centAmount":3950,"currencyCode":"EUR"}}</script>""",
+        """<script>state = {"title":"Oak stool","sku":"OS-17","price":3950,
+        "currency":"EUR","label":"39,50 €"}</script>""",
     ],
 )
 def test_the_product_in_a_scripts_state_is_read(script):
@@ -80,8 +84,10 @@ def test_woocommerce_variations_replace_the_range():
         }
         for number, size, price in ((71, "low", 18), (72, "high", 25))
     ]
-    form = f"""<p class="price">18,00 € – 25,00 €</p><form data-product_variations="{escape(json.dumps(variations))}">
-    <select name="attribute_pa_size"><option value="low">Low</option><option value="high">High</option></select></form>"""
+    form = f"""<p class="price">18,00 € – 25,00 €</p>
+    <form data-product_variations="{escape(json.dumps(variations))}">
+    <select name="attribute_pa_size"><option value="low">Low</option>
+    <option value="high">High</option></select></form>"""
     head = '<link href="/plugins/woocommerce/a.css">' + json_ld(
         product({"lowPrice": 18, "highPrice": 25, "priceCurrency": "EUR"})
     )

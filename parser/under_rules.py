@@ -1,0 +1,51 @@
+"""Laying what an operator's rules read over what the page gave unaided."""
+
+from dataclasses import replace
+
+from catalog.currency_signs import meanings
+from catalog.price_text import even_spacing, written_amounts
+from parser.evidence import Evidence
+from parser.facts import Facts, facts_of, only, value_of, without
+from parser.rules.apply import RuleResult
+from parser.variants import selected_by
+
+_OF_THE_PRODUCT = frozenset({"title", "own_name", "brand", "description", "category", "currency", "shipping"})
+
+
+def with_local_currency(ruled: RuleResult, page: Evidence) -> RuleResult:
+    """Where the rules name no currency, the page settles a bare `$` or `kr`, or a price with no sign."""
+    if "currency" in ruled.ruled or page.locale.given_currency:
+        return ruled
+    offers = []
+    for offer in ruled.offers:
+        if receipt := offer.receipts.get("price"):
+            signs = (each.sign for each in written_amounts(even_spacing(receipt.text), lenient=True))
+            sign = next(filter(None, signs), None)
+            is_open = offer.currency in meanings(sign) if sign else offer.currency is None
+            if is_open and (currency := page.locale.currency(sign)):
+                offer = replace(offer, currency=currency, receipts={**offer.receipts, "currency": receipt})
+        offers.append(offer)
+    return replace(ruled, offers=tuple(offers))
+
+
+def under_rules(offers: list[Facts], ruled: RuleResult, url: str | None) -> list[Facts]:
+    """An operator's rule has the last word on its field, even when it found nothing."""
+    read, names, first = facts_of(ruled.offers[0]), set(ruled.ruled), offers[0]
+    if "price" in names:
+        price = value_of(read, "price")
+        agreeing = [offer for offer in offers if price and value_of(offer, "price") == price]
+        if not agreeing:
+            # The other prices come from the very sources that the rule was written to correct.
+            of_variant = ("variant", "own_name") if len(offers) > 1 else ()
+            first = without(first, "old_price", "is_from_price", *of_variant)
+            offers = [first]
+        elif not selected_by(url, offers):
+            first = agreeing[0]
+        elif value_of(first, "price") != price:
+            # Until its script runs, the page shows its default variant and not the one that the URL selects.
+            read, names = without(read, "price", "old_price"), names - {"price", "old_price"}
+    if "title" in names:
+        names.add("own_name")
+    shared = names & _OF_THE_PRODUCT
+    others = [without(offer, *shared) | only(read, *shared) for offer in offers if offer is not first]
+    return [without(first, *names) | read, *others]
