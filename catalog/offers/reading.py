@@ -32,7 +32,6 @@ class Reading:
     """This page version was read before, under other rules: what it said then is corrected."""
     is_current: bool = True
     """False for an older version of a page."""
-    body_hash: str | None = None
 
     @property
     def seen_at(self) -> datetime:

@@ -81,7 +81,7 @@ def _checked_rules(file: Path) -> tuple[str, str | None]:
 
 @click.group("shop")
 def command() -> None:
-    """Add, list, edit, pause and remove shops. SHOP is a shop's name, host or address."""
+    """Add, list, edit, pause and remove shops. SHOP is a name, host or address."""
 
 
 @command.command("add")

@@ -41,7 +41,6 @@ def save_results(
             page_id=stored.id,
             is_reread=stored.read_with != UNREAD,
             is_current=now[stored.id].is_current,
-            body_hash=stored.body_hash,
         )
         for stored, reading in results
     ]
