@@ -111,9 +111,7 @@ def add(
             try:
                 with database.write() as db:
                     if shop := shop_at(db, entry.url):
-                        say(
-                            f"{shop.name} is already a shop, and stays as it is. `nakup shop edit` changes it."
-                        )
+                        say(f"{shop.name} is already a shop. `nakup shop edit` changes it.")
                     else:
                         shop = add_shop(db, entry.url, name=name or entry.name, **_given(options))
                         save_rules(db, shop.id, text, f"From {rules.name}" if rules else "")
