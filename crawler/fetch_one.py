@@ -36,7 +36,7 @@ def fetch_one(
 ) -> int:
     """The id of the URL's stored page. Raises NakupError with the reason when there is none.
 
-    It works for a paused shop too. While a crawl holds the shop, the URL goes to the head of that crawl's queue.
+    It works for a paused shop too. While a crawl holds the shop, the URL goes to the head of its queue.
     """
     started = utc_now()
     entry_id = database.retrying(lambda db: _put_first(db, shop_id, url))

@@ -11,7 +11,7 @@ _REFUSALS_IN_A_ROW = 3
 _FAILURES_IN_A_ROW = 5
 # How many such runs may pass while a page that worked before still does.
 _RUNS_OF_REFUSALS = 1
-_RUNS_OF_FAILURES = 5
+_RUNS_OF_FAILURES = 4
 _FRONT_PAGE_SECONDS = 60
 _LOSSES_BETWEEN_CHECKS = 20
 

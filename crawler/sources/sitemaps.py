@@ -39,10 +39,8 @@ def usual_places(scope: Scope) -> list[str]:
     """Where a sitemap may be when robots.txt names none, the likeliest first."""
     root = f"{scope.front.origin}/"
     names = [_USUAL_PLACES[0], *_PLATFORM_PLACES.get(scope.platform or "", ()), *_USUAL_PLACES[1:]]
-    in_folder = resolve(
-        _USUAL_PLACES[0], f"{root}{'/'.join(s for s in scope.front.segments if '.' not in s)}/"
-    )
-    return list(dict.fromkeys([in_folder or root, *(root + name for name in names)]))
+    folder = "".join(f"{segment}/" for segment in scope.front.segments if "." not in segment)
+    return list(dict.fromkeys(root + name for name in (folder + names[0], *names)))
 
 
 def products_first(urls: list[str]) -> list[str]:

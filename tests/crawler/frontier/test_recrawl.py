@@ -1,0 +1,220 @@
+"""A recrawl fetches what is new, changed or due; and an offer goes only when its page does."""
+
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import delete, select
+
+from catalog.clock import utc_now
+from catalog.db.tables.crawl import frontier
+from catalog.db.tables.pages import page as pages
+from crawler.upkeep import tidy
+from tests.crawler.site import Reply, page, product, redirect
+from tests.support.marks import sqlite_only
+
+
+def shop_with_sitemap(operator, site, count):
+    paths = site.stock(count)
+    site.pages |= {"/": page("Shop", "/list"), "/list": page("List", *paths)}
+    dates = dict.fromkeys(paths, "2020-01-01")
+    site.list_in_sitemap(dates)
+    operator.add(site)
+    operator.crawl()
+    return paths, dates
+
+
+def test_five_changes_among_a_hundred_products_take_under_ten_requests(operator, site):
+    paths, dates = shop_with_sitemap(operator, site, 100)
+    for n in range(5):
+        site.pages[paths[n]], dates[paths[n]] = product(f"Item {n}", f"{11 + n}.00"), "2020-01-02"
+    site.list_in_sitemap(dates)
+    operator.recrawl(site)
+    assert sorted(site.asked()) == sorted(["/robots.txt", "/", "/map.xml", *paths[:5]])
+    assert [operator.prices()[f"Item {n}"] for n in (0, 4, 5)] == [11, 15, 15]
+
+    operator.recrawl(site)
+    assert [(r.target, r.status) for r in site.log[1:]] == [("/", 304), ("/map.xml", 304)]
+
+    before = utc_now()
+    assert operator.recrawl(site, full=True).unchanged == 102
+    assert {r.status for r in site.log if "/p/" in r.target} == {304}
+    assert min(offer.checked_at for offer in operator.offers()) > before
+
+
+@sqlite_only
+def test_what_the_sitemap_keeps_quiet_about_is_found_within_the_longest_interval(operator, site):
+    paths, _ = shop_with_sitemap(operator, site, 5)
+    site.pages |= {
+        paths[0]: product("Item 0", 12),
+        "/list": page("List", *paths, "/new"),
+        "/new": product("New"),
+    }
+    operator.crawl()
+    assert (operator.prices()["Item 0"], len(operator.prices())) == (10, 5)
+    operator.let_pass(days=operator.settings.longest_revisit_days)
+    operator.crawl()
+    assert (operator.prices()["Item 0"], len(operator.prices())) == (12, 6)
+
+
+@sqlite_only
+def test_dates_that_always_rise_are_disbelieved_until_they_tell_the_truth(operator, site):
+    paths, _ = shop_with_sitemap(operator, site, 30)
+    fetched = []
+    for day in (2, 3, 4):
+        site.list_in_sitemap(dict.fromkeys(paths, f"2020-01-0{day}"))
+        operator.recrawl(site)
+        fetched.append(len(site.asked("/p/")))
+    assert fetched == [30, 5, 5]
+
+    site.pages |= {path: product(f"Item {n}", 11 + n) for n, path in enumerate(paths)}
+    site.list_in_sitemap(dict.fromkeys(paths, "2020-01-05"))
+    operator.crawl()
+    operator.crawl()
+    assert operator.prices() == {f"Item {n}": 11 + n for n in range(30)}
+
+
+@sqlite_only
+def test_a_page_whose_offer_changes_is_revisited_sooner_than_one_whose_body_does(operator, site):
+    lively, steady = site.sell(2)
+    operator.add(site)
+    for n in range(5):
+        site.pages |= {
+            lively: product("Lively", 10 + n),
+            steady: product("Steady", 10, description=f"Day {n}"),
+        }
+        operator.crawl(full=True)
+    query = select(frontier.c.due_at).where(frontier.c.has_offers).order_by(frontier.c.id)
+    soon, late = (due - utc_now() for (due,) in operator.rows(query))
+    assert timedelta(hours=5.9) < soon <= timedelta(hours=6)
+    assert timedelta(days=4) < late <= timedelta(days=7)
+
+
+@sqlite_only
+def test_without_a_sitemap_the_lists_are_walked_again_for_new_products(operator, site):
+    paths = site.stock(4)
+    site.pages |= {"/": page("Shop", "/a"), "/a": page("A", "/a/b"), "/a/b": page("B", *paths[:3])}
+    operator.add(site)
+    operator.crawl()
+    site.pages["/a/b"] = page("B", *paths)
+    operator.recrawl(site)
+    assert site.asked("/p/") == paths[3:]
+
+
+def test_an_offer_goes_with_its_page_and_comes_back_with_it(operator, site):
+    paths, dates = shop_with_sitemap(operator, site, 6)
+    stocked = dict(site.pages)
+    site.pages |= {
+        paths[0]: Reply(status=404),
+        paths[1]: Reply(status=410),
+        paths[2]: redirect("/list"),
+        paths[3]: redirect("/list", 302),
+        paths[4]: redirect("/", 302),
+    }
+    site.list_in_sitemap({paths[5]: dates[paths[5]]})
+    assert operator.crawl().gone == 5
+    assert list(operator.prices()) == ["Item 5"]
+    assert "answers 410" in operator.explain(paths[1])
+
+    site.pages = stocked
+    operator.crawl(full=True)
+    assert len(operator.prices()) == 6
+    assert not operator.offers("gone")
+
+
+CHALLENGE = "<html><title>Just a moment...</title><body>Checking your browser before accessing the shop.</body></html>"
+
+
+@sqlite_only
+@pytest.mark.parametrize("spares_front_page", [False, True])
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        (Reply("Forbidden", 403), "blocked"),
+        (Reply(CHALLENGE), "blocked"),
+        (Reply(CHALLENGE, 503), "blocked"),
+        (Reply("", 429), "blocked"),
+        (Reply("Oops", 500), "failing"),
+    ],
+)
+def test_a_block_or_an_outage_stops_the_crawl_and_takes_no_offer(
+    operator, site, reply, status, spares_front_page
+):
+    site.sell(32)
+    operator.add(site)
+    operator.crawl()
+    before = operator.offers()
+    spared = ("/robots.txt", "/") if spares_front_page else ("/robots.txt",)
+    site.override = lambda request: None if request.path in spared else reply
+
+    assert operator.recrawl(site, full=True).status == status
+    assert len(set(site.asked("/p/"))) <= (6 if status == "blocked" else 25)
+    assert [(o.price, o.checked_at) for o in operator.offers()] == [(o.price, o.checked_at) for o in before]
+    assert status in operator.explain("/p/item-0")
+
+    site.override = lambda request: None
+    assert operator.crawl().status == "ok"
+
+
+@sqlite_only
+def test_a_server_that_answers_404_to_everything_takes_no_offer(operator, site):
+    site.sell(30)
+    operator.add(site)
+    operator.crawl()
+    site.pages = {}
+    assert operator.crawl(full=True).status == "failing"
+    assert len(operator.prices()) == 30
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "detour",
+    [
+        redirect("/maintenance", 302),
+        redirect("/login", 302),
+        Reply(page("Back soon", head='<meta name="robots" content="noindex">')),
+        Reply(""),
+    ],
+)
+def test_a_passing_detour_takes_no_offer(operator, site, detour):
+    paths = site.sell(2)
+    operator.add(site)
+    operator.crawl()
+    site.pages |= {paths[0]: detour, "/maintenance": page("Back soon")}
+    operator.crawl(full=True)
+    assert len(operator.prices()) == 2
+
+
+@sqlite_only
+def test_a_few_forbidden_or_broken_pages_are_neither_block_nor_outage(operator, site):
+    bad = {f"/staff/{n}": Reply(status=403) for n in range(4)} | {
+        f"/old/{n}": Reply(status=500) for n in range(7)
+    }
+    paths = site.stock(6)
+    site.pages |= bad | {"/": page("Shop", *list(bad)[:4], paths[0], *list(bad)[4:], *paths)}
+    operator.add(site)
+    summary = operator.crawl()
+    assert (summary.status, summary.errors, len(operator.prices())) == ("ok", 11, 6)
+    assert "answers 403" in operator.explain("/staff/0")
+
+
+@sqlite_only
+def test_a_page_whose_stored_copy_has_expired_is_fetched_in_full(operator, site):
+    site.sell(1)
+    operator.add(site)
+    operator.crawl()
+    with operator.database.write() as db:
+        db.execute(delete(pages))
+    operator.recrawl(site, full=True)
+    assert [r.status for r in site.log if "/p/" in r.target] == [304, 200]
+
+
+def test_urls_that_have_long_been_gone_are_forgotten(operator, site):
+    site.pages["/"] = page("Shop", "/missing")
+    operator.add(site)
+    operator.crawl()
+    tidy(operator.database, operator.settings)
+    assert "Gone" in operator.explain("/missing")
+    operator.let_pass(days=100)
+    tidy(operator.database, operator.settings)
+    assert "never seen" in operator.explain("/missing")
+    assert "Fetched" in operator.explain("/")
