@@ -34,7 +34,7 @@ def read_page(
     rules = rules or _NO_RULES
     try:
         return _read(Document(decode_page(body, content_type, rules.encoding, url), url), rules)
-    except Exception as error:
+    except Exception as error:  # one page must never stop the others
         log.debug("Reading %s failed", url, exc_info=True)
         return PageReading(
             kind=PageKind.OTHER, error=f"The page cannot be read: {error!r}."[: limits.RECEIPT_LENGTH]

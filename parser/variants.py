@@ -1,13 +1,15 @@
 """A product's variants: joining their lists, naming them, and finding the one that a URL selects."""
 
 import re
+from collections import Counter
 
 from catalog import limits
 from catalog.offer import Availability
-from parser.facts import Fact, Facts, value_of, without
+from parser.facts import Fact, Facts, only, value_of, without
 from parser.likeness import parameters_of, path_of
 
 _JOINTS = " -–—,:/|()"
+_WORD = re.compile(r"\w+(?:['’.,]\w+)*")
 _SHOPIFY_ID = re.compile(r"\d+")
 
 
@@ -16,30 +18,20 @@ def merged(stated: list[Facts], embedded: list[Facts]) -> list[Facts]:
     if len(embedded) < len(stated):
         return stated
     by_id = {parameters_of(value_of(offer, "url")).get("variant"): offer for offer in stated}
-    by_sku = {value_of(offer, "sku"): offer for offer in stated}
-    shared = {
-        name: stated[0][name]
-        for name in ("currency", "condition", "shipping")
-        if stated and name in stated[0]
+    uses = Counter(value_of(offer, "sku") for offer in (*stated, *embedded))
+    by_sku = {
+        offer["sku"].value: offer for offer in stated if "sku" in offer and uses[offer["sku"].value] == 2
     }
+    shared = only(stated[0], "currency", "condition", "shipping") if stated else {}
     offers = []
     for variant in embedded:
-        twin = by_id.get(value_of(variant, "variant_id") or "")
-        if (
-            twin is None
-            and len(by_sku) == len(stated)
-            and sum(value_of(each, "sku") == value_of(variant, "sku") for each in embedded[:200]) == 1
-        ):
-            twin = by_sku.get(value_of(variant, "sku") or "")
-        if twin is None and len(embedded) == len(stated) == 1:
+        twin = by_id.get(value_of(variant, "variant_id") or "") or by_sku.get(value_of(variant, "sku")) or {}
+        if len(embedded) == len(stated) == 1:
             twin = stated[0]
         # Markup knows pre-orders; a script's flag says only whether the button works.
-        keeps_stock = twin and value_of(twin, "availability") in (
-            Availability.PREORDER,
-            Availability.BACKORDER,
-        )
-        own = without(variant, "availability") if keeps_stock else variant
-        offers.append(shared | without(twin or {}, "is_from_price", "title") | own)
+        is_awaited = value_of(twin, "availability") in (Availability.PREORDER, Availability.BACKORDER)
+        own = without(variant, "availability") if is_awaited else variant
+        offers.append(shared | without(twin, "is_from_price", "title") | own)
     return offers
 
 
@@ -142,8 +134,6 @@ def variant_title(title: str, own_name: str | None, label: str | None) -> str:
     """The product's title with the variant's label, unless the variant's own name says both."""
     if own_name and own_name.lower().startswith(title.lower()[: max(8, len(title) // 2)]):
         title = own_name
-    if label and not all(
-        re.search(rf"(?<!\w){re.escape(part)}(?!\w)", title, re.IGNORECASE) for part in label.split(" / ")
-    ):
+    if label and not set(_WORD.findall(label.lower()) or [label]) <= set(_WORD.findall(title.lower())):
         title = f"{title} - {label}"
     return title[: limits.TITLE_LENGTH]

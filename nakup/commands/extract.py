@@ -46,6 +46,8 @@ def command(
         raise click.UsageError("Name a saved page, or a list of them with --list.")
     rules = load_rules(rule_file) if rule_file else None
     pages = [SavedPage(file, Path(file)) for file in files] + (read_page_list(page_list) if page_list else [])
+    if not pages:
+        say(f"{page_list} lists no pages.")
     for page in pages:
         reading = _reading(page, url, rules)
         if reading.error:

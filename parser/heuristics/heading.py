@@ -98,17 +98,10 @@ def find_heading(document: Document, text: PageText, meta: MetaTags, names: list
     places = tuple(
         other.start for rating, _, said, other in rated if said == wording and rating > score - 0.35
     )
-    return Heading(
-        wording,
-        box,
-        (
-            *_earlier_places(
-                {wording, *names, *(name.rpartition(" - ")[0] for name in names)}, text, box.start
-            ),
-            *places,
-        ),
-        alike >= 0.5,
+    earlier = _earlier_places(
+        {wording, *names, *(name.rpartition(" - ")[0] for name in names)}, text, box.start
     )
+    return Heading(wording, box, (*earlier, *places), agrees=alike >= 0.5 or not names)
 
 
 def _earlier_places(names: set[str], text: PageText, stop: int) -> list[int]:

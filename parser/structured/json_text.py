@@ -37,6 +37,8 @@ def json_values(text: str) -> list[Any]:
 
 def value_at(text: str, start: int, names: dict[str, Any] | None = None) -> tuple[Any, int]:
     """The object or array that opens at `start`, and where it ends. `names` gives variables their values."""
+    if not text.startswith(("{", "["), start):
+        return None, start + 1
     try:
         return _DECODER.raw_decode(text, start)
     except (ValueError, RecursionError):

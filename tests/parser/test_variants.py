@@ -89,3 +89,8 @@ def test_nameless_sizes_at_one_price_go_by_the_code_that_the_page_shows():
     ]
     found = offers(page(f"<p>20,00 €</p><p>Article number: T17</p>{BUY}", json_ld(product(sizes))))
     assert [fields(each, "title sku availability") for each in found] == [("Oak stool", "T17", "in_stock")]
+
+
+def test_a_size_is_not_mistaken_for_the_end_of_a_word():
+    html = page("", json_ld(product([offer(20, name=size) for size in "SL"], "Men's tee")), title="Men's tee")
+    assert [each["title"] for each in offers(html)] == ["Men's tee - S", "Men's tee - L"]

@@ -114,3 +114,8 @@ def test_magento_options_are_variants():
         ("Oak stool - Low", "18.00", None, "EUR"),
         ("Oak stool - High", "25.00", "30.00", "EUR"),
     ]
+
+
+def test_a_damaged_state_spoils_nothing():
+    script = '<script id="__NUXT_DATA__">}}, "Oak stool", "price"]</script>'
+    assert first(page(f"<p>39,00 €</p>{BUY}{script}"))["price"] == "39.00"
