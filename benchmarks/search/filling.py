@@ -49,6 +49,8 @@ def copy_index(source: Database, target: Database, settings: Settings) -> None:
     """Both databases hold the same rows, so the analyzer need not run twice."""
     with target.write() as db:
         db.exec_driver_sql("ALTER TABLE search_text DROP INDEX ix_search_text_tokens")
+        # InnoDB keeps its hidden document ids until a rebuild, and would not index rows added meanwhile.
+        db.exec_driver_sql("ALTER TABLE search_text FORCE")
     for table in search_entry, search_text, search_token, search_word:
         with source.read() as reader:
             for rows in reader.exec_driver_sql(f"SELECT * FROM {table.name}").partitions(10_000):

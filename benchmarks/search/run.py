@@ -1,5 +1,6 @@
 """Fills both databases, times the same queries on every side, and returns the figures."""
 
+import gc
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -21,13 +22,13 @@ from catalog.settings import Settings
 from nakup.app import create_app
 from nakup.terminal import say
 
-SHORT = 300_000
+SHORT = 350_000
 FULL = 1_000_000
 
 _OF_EACH_KIND = 20
 
 
-def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: float = 5) -> dict[str, Any]:
+def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: float = 0) -> dict[str, Any]:
     """The defaults are the short form. Ratios compare 95th percentiles, and higher is better."""
     queries = query_mix(_OF_EACH_KIND, seed=1)
     figures: dict[str, Any] = {"products": products, "queries": len(queries)}
@@ -59,7 +60,8 @@ def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: 
             )
         if answers["sqlite"] != answers["mysql"]:
             raise NakupError("SQLite and MariaDB gave different answers.")
-        for side, settings in sides.items():
+        for side, settings in sides.items() if load_seconds else ():
+            say(f"Loading {side} with many clients.")
             figures[side] |= measure_load(settings, queries, load_seconds, processes)
         if with_meilisearch and (program := find_program("meilisearch")):
             say("Filling and timing Meilisearch.")
@@ -87,6 +89,8 @@ def compare(
         answer = response.get_json()
         answers.append(([result["id"] for result in answer["results"]], answer["total"], answer["facets"]))
 
+    # As `nakup serve` does once it has started.
+    gc.freeze()
     with database.read() as db:
         plain = timed(lambda arguments: plain_search(db, arguments), queries)
     return {"nakup": timed(ask_nakup, queries), "plain": plain}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from catalog.search.engine import Clause, Engine, Selection, any_of, holds
+from catalog.search.query import DEFAULT_LIMIT
 from catalog.search.ranker import IN_DESCRIPTION, Candidate
 from catalog.search.terms import Term
 
@@ -13,7 +14,8 @@ RANKED = 150
 _NAMED = 100
 _NEAR = 80
 _LEADING_WORDS = 4
-_CHEAP_TO_READ = 5000
+# How many matches of single words a search for near matches may make the engine read.
+_NEAR_BUDGET = 5000
 _WITH_TWO_WORDS = 700
 _WITH_ONE_WORD = 150
 
@@ -24,9 +26,8 @@ def likely_best(
     """The matches that the query names, then those with all its words in the title, then the `first` ones."""
     if len(first) <= RANKED:
         return list(first)
-    in_title = base.narrowed(term.title_clause for term in terms)
-    if is_all:
-        in_title = replace(in_title, within=tuple(first))
+    known = replace(base, head_start=tuple(first), is_all_known=is_all)
+    in_title = known.narrowed(term.title_clause for term in terms)
     titled = engine.positions(in_title, RANKED + 1)
     named = []
     if len(titled) > RANKED:
@@ -41,12 +42,16 @@ def near_matches(engine: Engine, terms: Sequence[Term]) -> list[int]:
     """Those with most of the query's weight, among products with two of its words or a weighty one."""
     clauses = sorted(map(_seed, terms), key=engine.estimate)
     found: set[int] = set()
+    budget = _NEAR_BUDGET
     for place, clause in enumerate(clauses[:-1][:_LEADING_WORDS]):
-        if not found or engine.estimate(clause) <= _CHEAP_TO_READ:
+        budget -= engine.estimate(clause)
+        if not found or budget >= 0:
             commoner = tuple(group for other in clauses[place + 1 :] for group in other)
             found.update(engine.positions(Selection((clause, commoner)), _WITH_TWO_WORDS))
     for term in sorted(terms, key=lambda term: -term.weight)[:2]:
-        if not found or engine.estimate(_seed(term)) <= _CHEAP_TO_READ:
+        # One common word seldom outweighs two others.
+        affordable = _NEAR_BUDGET if len(found) < DEFAULT_LIMIT else _NEAR_BUDGET // 5
+        if not found or engine.estimate(_seed(term)) <= affordable:
             found.update(engine.positions(Selection((_seed(term),)), _WITH_ONE_WORD))
     return sorted(found) if len(found) <= _NEAR else engine.best(sorted(found), _coverage(terms), _NEAR)
 

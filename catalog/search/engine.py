@@ -6,7 +6,6 @@ The SQL is written out because it holds nothing but whole numbers and the analyz
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import prod, sqrt
 from typing import Any, Self
 
 from sqlalchemy import Connection
@@ -22,8 +21,10 @@ STORED_ORDER = "position"
 # InnoDB reads a word's whole list. Past this many times the rarest clause, testing the rows found is cheaper.
 _WORTH_INTERSECTING = 8
 _WORTH_SCANNING = 1500
-# What testing one row costs, counted in matches read from the full-text index.
-_SCAN_COST = {"sqlite": 8.0, "mysql": 0.7}
+# How many rows can be tested for the cost of one match from the full-text index, by engine and by whether the
+# order is the stored one. FTS5 gives its matches in that order and can stop early, so nothing beats it there.
+_ROWS_PER_MATCH = {("sqlite", True): 0.0, ("sqlite", False): 0.2, ("mysql", True): 7.0, ("mysql", False): 1.7}
+_MARGIN = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +32,10 @@ class Selection:
     clauses: tuple[Clause, ...] = ()
     conditions: tuple[str, ...] = ()
     """SQL on `e`, the entry."""
-    within: tuple[int, ...] | None = None
-    """Positions known to include every match."""
+    head_start: tuple[int, ...] = ()
+    """Positions known to include the first matches in the stored order."""
+    is_all_known: bool = False
+    """Whether they include every match."""
 
     def narrowed(self, clauses: Iterable[Clause] = (), conditions: Iterable[str] = ()) -> Self:
         return replace(self, clauses=(*self.clauses, *clauses), conditions=(*self.conditions, *conditions))
@@ -72,22 +75,26 @@ class Engine:
         if clauses and not self.estimate(clauses[0]):
             return []
         window = f"LIMIT {limit} OFFSET {offset}"
-        if selection.within is not None:
-            among = f"e.position IN ({listed(selection.within)})"
-            return self._run(self._by_scan(selection.narrowed((), [among]), columns, order, "") + window)
         if not clauses:
             return self._run(self._by_scan(selection, columns, order, self._index_hint(order)) + window)
-        if budget := self._scan_budget(clauses, order, limit + offset):
-            bounded = selection.narrowed((), self._first_rows(order, budget))
-            rows = self._run(self._by_scan(bounded, columns, order, self._index_hint(order)) + window)
-            if len(rows) == limit:
+        if selection.head_start and not self._is_sqlite:
+            known = selection.narrowed((), [f"t.position IN ({listed(selection.head_start)})"])
+            rows = self._run(self._by_scan(known, columns, order, self._index_hint(order)) + window)
+            if len(rows) == limit or selection.is_all_known:
                 return rows
-        return self._run(self._by_full_text(clauses, selection.conditions, columns, order) + window)
+        if early := self._early_rows(selection, columns, order, offset + limit):
+            return early[offset:]
+        return self._run(self._by_full_text(clauses, selection.conditions, columns, order, window))
 
     def positions(
         self, selection: Selection, limit: int, order: str = STORED_ORDER, offset: int = 0
     ) -> list[int]:
         return [row[0] for row in self.rows(selection, "e.position", limit, order, offset)]
+
+    def sorted_among(self, positions: Sequence[int], order: str, limit: int, offset: int) -> list[int]:
+        among = [f"e.position IN ({listed(positions)})"]
+        query = _select("e.position", "search_entry e", among, _order_by(order, "e.position"))
+        return [row[0] for row in self._run(f"{query} LIMIT {limit} OFFSET {offset}")]
 
     def best(self, positions: Sequence[int], score: str, limit: int) -> list[int]:
         """Those of the positions whose text scores highest by a SQL expression on `t`."""
@@ -107,23 +114,33 @@ class Engine:
     def _run(self, sql: str) -> Sequence[Any]:
         return self._db.exec_driver_sql(sql).all()
 
-    def _scan_budget(self, clauses: Sequence[Clause], order: str, wanted: int) -> int:
-        """How many rows to test in the order asked for before turning to the full-text index, if any.
+    def _early_rows(
+        self, selection: Selection, columns: str, order: str, wanted: int
+    ) -> Sequence[Any] | None:
+        """Test rows in the order asked for, as long as that promises to be cheaper than the full-text index.
 
         Matches of a common word lie close together, while sorting them means reading every one.
         """
-        if self._is_sqlite and order == STORED_ORDER:
-            return 0
-        size = max(1, self._vocabulary.size)
-        rarest, *others = (min(size, self.estimate(clause)) for clause in clauses)
-        # Words of one query go together more often than chance would have it.
-        matches = rarest * prod(sqrt(count / size) for count in others)
-        budget = matches / _SCAN_COST[self._db.dialect.name]
-        return int(budget) if matches > _WORTH_SCANNING and wanted * size < budget * matches else 0
+        most = min(map(self.estimate, selection.clauses))
+        if most <= _WORTH_SCANNING:
+            return None
+        rate = _ROWS_PER_MATCH[self._db.dialect.name, order == STORED_ORDER]
+        affordable = rate * most / len(selection.clauses)
+        count = _MARGIN * wanted * self._vocabulary.size / most
+        while 0 < count <= affordable:
+            bounded = selection.narrowed((), self._first_rows(order, int(count)))
+            rows = self._run(
+                self._by_scan(bounded, columns, order, self._index_hint(order)) + f"LIMIT {wanted}"
+            )
+            if len(rows) == wanted:
+                return rows
+            count *= _MARGIN * wanted / max(1, len(rows))
+        return None
 
     def _first_rows(self, order: str, count: int) -> list[str]:
         last = self._run(f"SELECT {order} FROM search_entry ORDER BY {order} LIMIT 1 OFFSET {count}")
-        return [f"e.{order} <= {row[0]}" for row in last]
+        table = "t" if order == STORED_ORDER else "e"
+        return [f"{table}.{order} <= {row[0]}" for row in last]
 
     def _index_hint(self, order: str) -> str:
         if self._is_sqlite:
@@ -131,14 +148,18 @@ class Engine:
         return f"FORCE INDEX ({'PRIMARY' if order == STORED_ORDER else f'ix_search_entry_{order}'})"
 
     def _by_scan(self, selection: Selection, columns: str, order: str, hint: str) -> str:
+        tests = [*selection.conditions, *map(holds, selection.clauses)]
         source = f"search_entry e {hint}"
+        if selection.clauses and order == STORED_ORDER:
+            # Texts lie in this order, and most fail the test before their entry is needed.
+            source = f"search_text t {hint} {self._join} search_entry e ON e.position = t.position"
+            return _select(columns, source, tests, "t.position")
         if selection.clauses:
             source += f" {self._join} search_text t ON t.position = e.position"
-        tests = [*selection.conditions, *map(holds, selection.clauses)]
         return _select(columns, source, tests, _order_by(order, "e.position"))
 
     def _by_full_text(
-        self, clauses: Sequence[Clause], conditions: Sequence[str], columns: str, order: str
+        self, clauses: Sequence[Clause], conditions: Sequence[str], columns: str, order: str, window: str
     ) -> str:
         if self._is_sqlite:
             source, position = "search_fts f", "f.rowid"
@@ -150,9 +171,14 @@ class Engine:
             source, position = "search_text t FORCE INDEX (ix_search_text_tokens)", "t.position"
             tests = self._mysql_tests(clauses)
         if columns == "e.position" and not conditions and order == STORED_ORDER:
-            return _select(position, source, tests, position)
+            return _select(position, source, tests, position) + window
+        if not conditions and order == STORED_ORDER and not self._is_sqlite:
+            # MySQL would look up the entry of every match before it sorts.
+            first = _select(position, source, tests, position) + window
+            source = f"({first}) t {self._join} search_entry e ON e.position = {position}"
+            return _select(columns, source, [], position)
         source += f" {self._join} search_entry e ON e.position = {position}"
-        return _select(columns, source, [*tests, *conditions], _order_by(order, position))
+        return _select(columns, source, [*tests, *conditions], _order_by(order, position)) + window
 
     def _mysql_tests(self, clauses: Sequence[Clause]) -> list[str]:
         ceiling = _WORTH_INTERSECTING * self.estimate(clauses[0])

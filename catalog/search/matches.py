@@ -13,7 +13,7 @@ from catalog.search.terms import Term
 
 # Near matches are shown only in this many first places, and only if they score this share of the best.
 _NEAR_PLACES = DEFAULT_LIMIT
-_NEAR_SHARE = 0.4
+_NEAR_SHARE = 0.25
 # About what a title with every word scores. A first page of those needs no near matches.
 _STRONG_SCORE = 0.9
 
@@ -42,7 +42,10 @@ class Matches:
 
     def sorted_page(self, filters: Filters, sort: Sort, start: int, count: int) -> list[int]:
         order = STORED_ORDER if sort is Sort.RELEVANCE else f"by_{sort}"
-        return self._engine.positions(self._narrowest(filters), count, order, start)
+        sample = self.sample(filters)
+        if sample.is_all:
+            return self._engine.sorted_among(sample.positions, order, count, start)
+        return self._engine.positions(self._selection(filters), count, order, start)
 
     def ranked_page(self, filters: Filters, start: int, count: int) -> tuple[list[int], set[int]]:
         """The positions on a page, and those of all near matches that are shown on any page."""
@@ -55,16 +58,12 @@ class Matches:
         merged = sorted([*ranked, *near], key=lambda each: (-each.score, each.position))
         page = [each.position for each in merged[start : start + count]]
         if len(page) < count and len(best) < len(sample.positions):
-            rest = self._narrowest(filters).narrowed((), [f"e.position NOT IN ({listed(best)})"])
+            rest = self._selection(filters).narrowed((), [f"e.position NOT IN ({listed(best)})"])
             page += self._engine.positions(rest, count - len(page), offset=max(0, start - len(merged)))
         return page, {each.position for each in near}
 
     def _selection(self, filters: Filters) -> Selection:
         return selection_for(filters).narrowed(term.clause for term in self._required)
-
-    def _narrowest(self, filters: Filters) -> Selection:
-        sample = self.sample(filters)
-        return Selection(within=tuple(sample.positions)) if sample.is_all else self._selection(filters)
 
     def _exist(self) -> bool:
         """Filters play no part in this, so that ticking one never changes what the words mean."""

@@ -6,7 +6,7 @@ from decimal import Decimal
 from catalog.search.language import word_lists
 
 _UNITS = word_lists("units")
-_UNIT_OF = {
+_UNIT_OF: dict[str, str] = {
     spelling.replace(" ", ""): unit
     for unit, spellings in _UNITS["spellings"].items()
     for spelling in spellings

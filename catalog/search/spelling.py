@@ -23,7 +23,7 @@ _THREE_SLIPS_FROM = 10
 _GUESSES = 4
 _WORDS_CORRECTED = 4
 # A word that the catalogue has is doubted only when it is this rare, and a neighbour this much commoner.
-_RARE_SHARE = 0.0005
+_RARE_SHARE = 0.0001
 _RARE_COUNT = 3
 _COMMONER = 10
 _FAR_COMMONER = 40
@@ -85,6 +85,8 @@ class Speller:
             # Descriptions have misspellings of their own.
             commoner = _FAR_COMMONER
         guesses = self._guesses(term.word, max(1, commoner * term.products))
+        if term.products:
+            guesses = [guess for guess in guesses if guess.is_close]
         if not guesses:
             return None
         best = guesses[0]

@@ -81,6 +81,8 @@ class Vocabulary:
             f" AND token < '{prefix}~' AND products > 0 ORDER BY token LIMIT {limit}) AS found"
             for prefix in set(prefixes)
         ]
-        found = dict(self._db.exec_driver_sql(" UNION ALL ".join(ranges)).all()) if ranges else {}
+        found: dict[str, int] = (
+            dict(self._db.exec_driver_sql(" UNION ALL ".join(ranges)).all()) if ranges else {}
+        )
         self._counts |= found
         return sorted(found)

@@ -87,7 +87,7 @@ def test_both_databases_give_the_same_answers_by_either_way_to_the_rows(both, mo
     assert answers(both[1]) == expected
     # A catalogue this small is never scanned unless the planner is told that scanning is cheap.
     monkeypatch.setattr(engine, "_WORTH_SCANNING", 0)
-    monkeypatch.setattr(engine, "_SCAN_COST", {"sqlite": 2.0, "mysql": 0.7})
+    monkeypatch.setattr(engine, "_ROWS_PER_MATCH", dict.fromkeys(engine._ROWS_PER_MATCH, 20))
     assert answers(both[0]) == answers(both[1]) == expected
 
 
