@@ -11,7 +11,32 @@ from catalog.gtin import check_digit
 
 Row = dict[str, str]
 
-_SYLLABLES = ["ba", "ve", "lo", "mi", "nor", "ka", "tes", "ru", "vik", "sa", "den", "fo", "gri", "pal", "zu", "ter", "ko", "lin", "bra", "mes", "tu", "ha", "rek", "jo"]
+_SYLLABLES = [
+    "ba",
+    "ve",
+    "lo",
+    "mi",
+    "nor",
+    "ka",
+    "tes",
+    "ru",
+    "vik",
+    "sa",
+    "den",
+    "fo",
+    "gri",
+    "pal",
+    "zu",
+    "ter",
+    "ko",
+    "lin",
+    "bra",
+    "mes",
+    "tu",
+    "ha",
+    "rek",
+    "jo",
+]
 _COLOURS = [
     ("black", "schwarz", "črna"),
     ("white", "weiß", "bela"),
@@ -20,8 +45,50 @@ _COLOURS = [
     ("green", "grün", "zelena"),
     ("grey", "grau", "siva"),
 ]
-_GOODS = ["laptop sleeve", "wireless mouse", "usb flash drive", "toner cartridge", "hdmi cable", "projector screen", "label tape", "memory card", "network switch", "desk lamp", "ring binder", "camera bag", "surge protector", "tv wall mount", "headphones", "keyboard", "hard drive", "paper shredder", "laminating pouches", "webcam", "speaker system", "graphics card"]
-_PRAISE = ["portable", "heavy duty", "high speed", "ergonomic", "universal", "professional", "retail packaging", "for pc and mac", "durable", "with warranty", "energy saving", "classic", "digital", "deluxe", "series", "home office", "easy setup", "lightweight"]
+_GOODS = [
+    "laptop sleeve",
+    "wireless mouse",
+    "usb flash drive",
+    "toner cartridge",
+    "hdmi cable",
+    "projector screen",
+    "label tape",
+    "memory card",
+    "network switch",
+    "desk lamp",
+    "ring binder",
+    "camera bag",
+    "surge protector",
+    "tv wall mount",
+    "headphones",
+    "keyboard",
+    "hard drive",
+    "paper shredder",
+    "laminating pouches",
+    "webcam",
+    "speaker system",
+    "graphics card",
+]
+_PRAISE = [
+    "portable",
+    "heavy duty",
+    "high speed",
+    "ergonomic",
+    "universal",
+    "professional",
+    "retail packaging",
+    "for pc and mac",
+    "durable",
+    "with warranty",
+    "energy saving",
+    "classic",
+    "digital",
+    "deluxe",
+    "series",
+    "home office",
+    "easy setup",
+    "lightweight",
+]
 _FOODS = [
     ("chocolate", "Schokolade", "čokolada", "g"),
     ("yoghurt", "Joghurt", "jogurt", "g"),
@@ -58,6 +125,11 @@ def _row(shop: int, truth: str, parts: list[str], price: float, **columns: str) 
 
 def _maybe(rng: random.Random, share: float, text: str) -> str:
     return text if rng.random() < share else ""
+
+
+def _priced(rng: random.Random, price: float) -> float:
+    """Most shops are near the usual price, and a few far from it."""
+    return price * rng.lognormvariate(0, 0.15 if rng.random() < 0.85 else 0.5)
 
 
 def _respell(rng: random.Random, code: str) -> str:
@@ -98,7 +170,7 @@ def marketplace(rng: random.Random, ranges: int) -> Iterator[Row]:
                 parts += [_maybe(rng, 0.7, praise[0]), goods, _maybe(rng, 0.9, variation)]
                 parts += [_maybe(rng, 0.6, praise[1]), _maybe(rng, 0.4, rng.choice(_PRAISE))]
                 maker = rng.choices([brand, f"{brand} Inc.", "", _name(rng)], [80, 8, 6, 6])[0]
-                paid = price * rng.uniform(0.8, 1.25)
+                paid = _priced(rng, price)
                 yield _row(shop, f"m{number}.{place}", parts, paid, brand=maker, mpn=mpn[0])
 
 
@@ -118,9 +190,7 @@ def groceries(rng: random.Random, ranges: int) -> Iterator[Row]:
                     parts = [brand, line, *names] if shop % 3 else [*names, brand, line]
                     parts += [_maybe(rng, 0.15, rng.choice(["fresh", "classic", "bottle", "value"]))]
                     parts += [f"{pack} x {written}" if pack > 1 else written]
-                    yield _row(
-                        shop, truth, parts, (1 + number % 3) * amount * pack / 200 * rng.uniform(1, 1.3)
-                    )
+                    yield _row(shop, truth, parts, _priced(rng, (1 + number % 3) * amount * pack / 200))
 
 
 def clothes(rng: random.Random, ranges: int) -> Iterator[Row]:
@@ -140,7 +210,7 @@ def clothes(rng: random.Random, ranges: int) -> Iterator[Row]:
                         f"{colour[2]} vel. {size}",
                     ]
                     parts = [brand, model, _maybe(rng, 0.7, audience), garment, ending[shop % 3]]
-                    yield _row(shop, f"c{number}{colour[0]}{size}", parts, price * rng.uniform(0.85, 1.15))
+                    yield _row(shop, f"c{number}{colour[0]}{size}", parts, _priced(rng, price))
 
 
 def tools(rng: random.Random, ranges: int, shops: int = 8) -> Iterator[Row]:
@@ -163,7 +233,7 @@ def tools(rng: random.Random, ranges: int, shops: int = 8) -> Iterator[Row]:
                 parts = parts if shop % 2 else [parts[2], *parts[:2]]
                 parts += [_maybe(rng, 0.6, f"{volts} V"), _maybe(rng, 0.3, rng.choice(_PRAISE))]
                 gtin = _maybe(rng, 0.3, digits + check_digit(digits))
-                yield _row(shop, f"t{number}.{model}", parts, price * rng.uniform(0.85, 1.2), gtin=gtin)
+                yield _row(shop, f"t{number}.{model}", parts, _priced(rng, price), gtin=gtin)
             if rng.random() < 0.15:
                 parts = [rng.choice(["Case for", "Charger for", "Tasche für"]), brand, code]
                 yield _row(rng.randrange(shops), f"t{number}.{model}a", parts, price / 8)

@@ -61,7 +61,7 @@ class Finder:
         return chosen.category_id
 
     def _in_breadcrumb(self, breadcrumb: str) -> int | None:
-        """The deepest step that names a category decides, unless it only names the parent of an earlier one."""
+        """The deepest step that names a category decides, unless that is above an earlier step's."""
         found = None
         for step in steps_of(breadcrumb):
             if found is None and step.casefold() == "home":

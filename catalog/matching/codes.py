@@ -13,7 +13,7 @@ _MOST_CODES = 5
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 # Look like codes, but name a standard, a year, a resolution or a count of something.
 _SPECIFICATION = re.compile(
-    r"(?:19[89]|20[0-3])\d|\d{3,4}[pi]|\d+x\d+(?:x\d+)?[a-z]{0,2}|(?:usb|ddr|hdr|mp|cat|ip|ipx|sata|wifi)\d{1,2}e?"
+    r"(?:19[89]|20[0-3])\d|(?:480|720|1080|1440|2160)[pi]|\d+x\d+(?:x\d+)?[a-z]{0,2}|(?:usb|ddr|hdr|mp|cat|ip|ipx|sata|wifi)\d{1,2}e?"
     r"|80211[a-z]*|\d+(?:st|nd|rd|th|in1|[a-z]{5,})|[248]k|[2-5]g|[23]d"
 )
 _NO_AFFIX = (FILLERS - {"a", "i", "s", "v", "w", "y", "z"}) | TIERS | FEATURES | COLOURS.keys() | {"tv"}
@@ -98,7 +98,8 @@ def compare_codes(first: Code, second: Code) -> tuple[Likeness, str]:
     if first.core == second.core and not (
         rest[:1].isalpha() and other_rest[:1].isalpha() and stem == first.core
     ):
-        return Likeness.LONGER, shared_start + first.core
+        is_whole = stem != first.core and not (rest + other_rest).isalpha()
+        return (Likeness.SAME if is_whole else Likeness.LONGER), shared_start + first.core
     return Likeness.OTHER_ENDING, shared_start + stem
 
 

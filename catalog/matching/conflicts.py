@@ -1,6 +1,7 @@
 """What two titles state that cannot both be true of one product."""
 
 from catalog.matching.profile import Profile
+from catalog.matching.vocabulary import CHOICES
 
 # Shops round these, or convert them from other units.
 _TOLERANCE = {
@@ -11,7 +12,7 @@ _TOLERANCE = {
     "weight": 0.015,
     "volume": 0.015,
 }
-_EXCLUSIVE = ("colour", "size", "audience")
+_EXCLUSIVE = ("colour", "size", *dict.fromkeys(kind for kind, _ in CHOICES.values()))
 
 
 def stated_conflicts(first: Profile, second: Profile) -> list[str]:

@@ -18,7 +18,6 @@ def seat_of(shop_id: int, condition: str = "new") -> int:
 @dataclass(slots=True, eq=False)
 class Entry:
     id: int
-    shop_id: int
     seat: int
     profile: Profile
     price: float = 0.0

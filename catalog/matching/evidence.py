@@ -1,10 +1,10 @@
 """The signs for and against two offers being one product. weights.toml says what each is worth."""
 
 import math
+import re
 from typing import NamedTuple
 
 from catalog.matching.codes import Likeness, compare_codes
-from catalog.matching.conflicts import stated_conflicts
 from catalog.matching.entry import Entry
 from catalog.matching.profile import Profile
 from catalog.matching.terms import TermIndex
@@ -13,6 +13,7 @@ from catalog.matching.vocabulary import COLOURS
 _LEAD = 5
 _USUAL_PRICE_GAP = 0.3
 _LONG_CODE = 5
+_SHORT_STEM = re.compile(r"[a-z]{0,2}\d{1,5}")
 _CONFLICT_SIGNS = {
     "colour": "other_colour",
     "capacity": "other_capacity",
@@ -32,6 +33,14 @@ class Evidence(NamedTuple):
     code_strength: float
 
 
+class _Shared(NamedTuple):
+    """A code that both titles have."""
+
+    strength: float
+    text: str
+    is_same: bool
+
+
 class _Cover(NamedTuple):
     """How much of one title the other repeats."""
 
@@ -43,10 +52,11 @@ class _Cover(NamedTuple):
     own_marks: list[str]
 
 
-def gather_evidence(first: Entry, second: Entry, index: TermIndex) -> Evidence:
+def gather_evidence(first: Entry, second: Entry, conflicts: list[str], index: TermIndex) -> Evidence:
+    """`conflicts` are the stated ones; that of model codes is added."""
     one, other = first.profile, second.profile
     signs: dict[str, float] = {"base": 1.0}
-    conflicts = stated_conflicts(one, other)
+    conflicts = conflicts.copy()
     code, strength = _code_signs(one, other, index, signs)
     left, right = _cover(first, other, code), _cover(second, one, code)
     # The less a shared code says, the more the words must.
@@ -86,37 +96,45 @@ def gather_evidence(first: Entry, second: Entry, index: TermIndex) -> Evidence:
 
 def _code_signs(one: Profile, other: Profile, index: TermIndex, signs: dict[str, float]) -> tuple[str, float]:
     """Adds the signs of model codes. Returns the best shared code, and how surely it names one product."""
-    best, strength, sign = "", 0.0, ""
-    seen = set()
-    for code in one.codes:
-        for rival in other.codes:
-            likeness, shared = compare_codes(code, rival)
-            if likeness >= Likeness.LONGER:
-                crowd = min(index.crowd("#" + code.stem), index.crowd("#" + rival.stem))
-                if code.core == rival.core and code.core in one.word_set:
-                    crowd = min(crowd, index.crowd(code.core))
-                found = _strength(shared, crowd)
-                if found + (likeness == Likeness.SAME) / 10 > strength + (sign == "same_code") / 10:
-                    best, strength = shared, found
-                    sign = "same_code" if likeness == Likeness.SAME else "longer_code"
-            elif likeness:
-                seen.add((likeness, code.core, rival.core))
-    if not best:
-        best, strength = max(_hidden_code(one, other, index), _hidden_code(other, one, index), key=_second)
-        sign = "longer_code"
-    if best:
-        signs[sign] = strength
-        if repeats := _repeats_code(one, other) + _repeats_code(other, one):
+    compared = [(*compare_codes(code, rival), code, rival) for code in one.codes for rival in other.codes]
+    best = _Shared(0.0, "", False)
+    for likeness, text, code, rival in compared:
+        if likeness >= Likeness.LONGER:
+            crowd = min(index.crowd("#" + code.stem), index.crowd("#" + rival.stem))
+            if code.core == rival.core and code.core in one.word_set:
+                crowd = min(crowd, index.crowd(code.core))
+            best = max(best, _Shared(_strength(text, crowd), text, likeness == Likeness.SAME), key=_worth)
+    if not best.text:
+        best = max(_hidden_code(one, other, index), _hidden_code(other, one, index))
+    if best.text:
+        repeats = _repeats_code(one, other) + _repeats_code(other, one)
+        signs[_shared_code_sign(best, repeats)] = best.strength
+        if repeats:
             signs["whole_code_both" if repeats == 2 else "whole_code_one"] = 1.0
-    for likeness, core, rival_core in seen:
-        if core not in other.compact and rival_core not in one.compact:
-            signs["near_code" if likeness == Likeness.NEAR else "other_ending"] = 1.0
-        elif likeness == Likeness.OTHER_ENDING and not best:
+    for likeness, text, code, rival in compared:
+        is_explained = code.core in other.compact or rival.core in one.compact
+        if likeness == Likeness.NEAR and not is_explained:
+            signs["near_code"] = 1.0
+        elif likeness == Likeness.OTHER_ENDING and not (is_explained and best.text):
             signs["other_ending"] = 1.0
+            # Where no shop has siblings of that stem, the endings may be two spellings of one colour.
+            crowd = index.crowd("#" + code.stem)
+            signs["lone_stem"] = _strength(text, crowd) / crowd * (1 - best.strength)
     coded = _has_long_code(one) + _has_long_code(other)
     if coded and "other_ending" not in signs:
-        signs["unshared_code_both" if coded == 2 else "unshared_code_one"] = 1 - strength
-    return best, strength
+        signs["unshared_code_both" if coded == 2 else "unshared_code_one"] = 1 - best.strength
+    return best.text, best.strength
+
+
+def _worth(shared: _Shared) -> float:
+    return shared.strength + shared.is_same / 10
+
+
+def _shared_code_sign(shared: _Shared, repeats: int) -> str:
+    if shared.is_same:
+        return "same_code"
+    # In a short code one more letter makes another model, as in 7600 and 7600K.
+    return "longer_short_code" if repeats < 2 and _SHORT_STEM.fullmatch(shared.text) else "longer_code"
 
 
 def _repeats_code(one: Profile, other: Profile) -> bool:
@@ -125,19 +143,15 @@ def _repeats_code(one: Profile, other: Profile) -> bool:
     return len(core) >= _LONG_CODE and core in other.compact
 
 
-def _second(pair: tuple[str, float]) -> float:
-    return pair[1]
-
-
-def _hidden_code(one: Profile, other: Profile, index: TermIndex) -> tuple[str, float]:
+def _hidden_code(one: Profile, other: Profile, index: TermIndex) -> _Shared:
     """A long code that the other title splits or runs into its neighbours."""
     for code in one.codes:
-        if len(code.core) > _LONG_CODE and code.core in other.compact:
-            if not any(
-                word.startswith(code.core) and word[len(code.core) :].isdigit() for word in other.marks
-            ):
-                return code.core, _strength(code.core, index.crowd("#" + code.stem))
-    return "", 0.0
+        core = code.core
+        if len(core) > _LONG_CODE and core in other.compact:
+            is_cut = any(mark.startswith(core) and mark[len(core) :].isdigit() for mark in other.marks)
+            if not is_cut:
+                return _Shared(_strength(core, index.crowd("#" + code.stem)), core, False)
+    return _Shared(0.0, "", False)
 
 
 def _strength(code: str, crowd: float) -> float:
@@ -157,7 +171,7 @@ def _cover(entry: Entry, other: Profile, code: str) -> _Cover:
         if word in words or (len(word) > 3 and word in compact) or (code and (word in code or code in word)):
             shared += weight
         elif word in marks:
-            if "_" + word in words:
+            if "_" + word in words or (word in compact and _is_inside_code(word, other)):
                 shared += weight
             elif place <= _LEAD or len(word) > 3 or len(entry.weights) < 10:
                 own_marks.append(word)
@@ -172,6 +186,13 @@ def _cover(entry: Entry, other: Profile, code: str) -> _Cover:
             if place < _LEAD:
                 own_lead += weight
     return _Cover(shared / (entry.total_weight or 1), shared, own_word, min(own_lead, 1.5), own_marks)
+
+
+def _is_inside_code(mark: str, profile: Profile) -> bool:
+    """As `d90` is in `d90body`, and not in `d900`."""
+    if len(mark) < 3 or mark[0].isdigit():
+        return False
+    return any(mark in code.core and not code.core.partition(mark)[2][:1].isdigit() for code in profile.codes)
 
 
 def _trait_signs(one: Profile, other: Profile, conflicts: list[str], signs: dict[str, float]) -> None:

@@ -11,7 +11,7 @@ from catalog.matching.verdict import Basis, Verdict
 
 # The mean chance, over the pairs between two groups, at which they merge or are suggested.
 SURE = 0.65
-LIKELY = 0.22
+LIKELY = 0.2
 _AS_GOOD = 0.02
 _SAMPLE = 5
 

@@ -98,7 +98,8 @@ def _save_products(db: Connection, plan: Plan) -> dict[int, int]:
     product_of = {
         entry.id: entry.product_id for members in plan.outcome.groups for entry in members if entry.product_id
     }
-    survivors, families, fresh = {}, [], []
+    survivors: dict[int, int] = {}
+    families, fresh = [], []
     for members, family in plan.groups:
         if product_ids := sorted({entry.product_id for entry in members if entry.product_id}):
             survivors |= dict.fromkeys(product_ids[1:], product_ids[0])

@@ -31,9 +31,9 @@ def index_offers(offers: Iterable[PlainOffer]) -> tuple[TermIndex, list[Entry], 
     for place, offer in enumerate(offers):
         shop_id = shop_ids.setdefault(offer.shop, len(shop_ids))
         seat = seat_of(shop_id, offer.condition)
-        entries.append(Entry(place, shop_id, seat, profile_of(offer.facts), offer.price, offer.currency))
+        entries.append(Entry(place, seat, profile_of(offer.facts), offer.price, offer.currency))
         terms[place] = terms_of(entries[-1].profile)
-        index.add(place, shop_id, seat, terms[place])
+        index.add(place, seat, terms[place])
     return index, entries, terms
 
 

@@ -10,7 +10,7 @@ from catalog.db.statements import chunks
 from catalog.db.tables.matching import matched_offer
 from catalog.db.tables.offers import offer
 from catalog.matching.entry import Entry
-from catalog.matching.family import family_of, family_term
+from catalog.matching.family import family_of
 from catalog.matching.matcher import Matcher, Outcome
 from catalog.matching.profile import Facts, Profile, profile_of
 from catalog.matching.retitled import still_belongs
@@ -55,7 +55,7 @@ def plan_batch(db: Connection, limit: int) -> Plan | None:
     for offer_id, each in old_terms.items():
         catalogue.index.remove(offer_id, each)
     for entry in new:
-        catalogue.index.add(entry.id, entry.shop_id, entry.seat, terms[entry.id])
+        catalogue.index.add(entry.id, entry.seat, terms[entry.id])
 
     changed = [entry for entry in new if entry.id in before and entry.profile != before[entry.id]]
     changed_products = {entry.product_id for entry in changed if entry.product_id}
@@ -106,6 +106,6 @@ def _let_leave(
 
 
 def _families(groups: list[list[Entry]], catalogue: StoredCatalogue) -> list[str | None]:
-    profiles = [[entry.profile for entry in members] for members in groups]
-    catalogue.load_terms([family_term(profile) for each in profiles if len(each) > 1 for profile in each])
-    return [family_of(each, catalogue.index.count) for each in profiles]
+    terms = [[entry.profile.family for entry in members] for members in groups]
+    catalogue.load_terms([term for each in terms if len(each) > 1 for term in each])
+    return [family_of(each, catalogue.index.count) for each in terms]

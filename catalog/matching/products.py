@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from catalog.clock import utc_now
+from catalog.db.columns import Id
 from catalog.db.statements import chunks, lock
 from catalog.db.tables.offers import offer, product
 from catalog.matching.suggestion_queue import follow_merges
@@ -45,7 +46,7 @@ def merge_away(db: Connection, survivors: Mapping[int, int]) -> None:
     if not survivors:
         return
     rows = [{"old": old, "survivor": survivor} for old, survivor in sorted(survivors.items())]
-    old, survivor = bindparam("old"), bindparam("survivor")
+    old, survivor = bindparam("old", type_=Id), bindparam("survivor", type_=Id)
     db.execute(update(offer).where(offer.c.product_id == old).values(product_id=survivor), rows)
     for column in (product.c.merged_into, product.c.id):
         db.execute(update(product).where(column == old).values(merged_into=survivor, family=None), rows)

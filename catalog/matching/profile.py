@@ -9,6 +9,7 @@ from catalog import limits
 from catalog.gtin import gtin_key, valid_gtin
 from catalog.matching import vocabulary
 from catalog.matching.codes import Code, find_codes, is_mark
+from catalog.matching.family import family_term
 from catalog.matching.measures import read_measures
 from catalog.matching.vocabulary import COLOURS, FILLERS, fold
 
@@ -48,12 +49,13 @@ class Profile:
     codes: list[Code]
     amounts: dict[str, list[float]]
     traits: dict[str, list[str]]
-    """The title's `colour`, `size`, `audience`, `tier`, `model tier`, `accessory` and `fits` words."""
+    """The title's `colour`, `size`, `tier`, `model tier`, `accessory` and `fits` words, and its choices."""
     pack: int
     brand: str
     gtin: str
     mpn: str
     variant: str
+    family: str
     word_set: frozenset[str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -61,7 +63,7 @@ class Profile:
 
     def dump(self) -> str:
         values = [self.words, self.compact, self.marks, self.codes, self.amounts, self.traits, self.pack]
-        return _encode([*values, self.brand, self.gtin, self.mpn, self.variant])
+        return _encode([*values, self.brand, self.gtin, self.mpn, self.variant, self.family])
 
     @classmethod
     def load(cls, text: str) -> Self:
@@ -118,6 +120,7 @@ def profile_of(facts: Facts) -> Profile:
         gtin=gtin_key(gtin) if gtin else "",
         mpn=mpn,
         variant=variant,
+        family=family_term(words, codes, traits, variant),
     )
 
 
@@ -174,8 +177,9 @@ def _traits(tokens: list[str]) -> dict[str, list[str]]:
             traits.setdefault("colour", []).append(COLOURS[token])
         elif token in vocabulary.INCLUSIONS:
             is_included = place > 1
-        elif token in vocabulary.AUDIENCES:
-            traits.setdefault("audience", []).append(vocabulary.AUDIENCES[token])
+        elif token in vocabulary.CHOICES:
+            kind, choice = vocabulary.CHOICES[token]
+            traits.setdefault(kind, []).append(choice)
         elif token in vocabulary.ACCESSORIES and not is_included:
             traits.setdefault("accessory", []).append(token)
         elif token in vocabulary.TIERS and vocabulary.FEATURES.isdisjoint(tokens[place + 1 : place + 2]):

@@ -8,7 +8,6 @@ from catalog.db.statements import chunks, upsert
 from catalog.db.tables.matching import kept_apart, matched_offer
 from catalog.db.tables.offers import offer, product
 from catalog.errors import InputError, NotFoundError
-from catalog.matching.family import family_term
 from catalog.matching.products import add_products, merge_away, take_turn
 from catalog.matching.profile import Profile
 from catalog.matching.suggestion_queue import drop_overtaken, drop_suggestions_of
@@ -61,7 +60,7 @@ def split_offer(db: Connection, offer_id: int) -> int:
     if not others:
         raise InputError("This offer is the only one of its product, so there is nothing to split it from.")
     profile = db.scalar(select(matched_offer.c.profile).where(matched_offer.c.id == offer_id))
-    [new_id] = add_products(db, [family_term(Profile.load(profile))[1:] or None if profile else None])
+    [new_id] = add_products(db, [(Profile.load(profile).family or None) if profile else None])
     db.execute(update(offer).where(offer.c.id == offer_id).values(product_id=new_id))
     alone = [offer_id, *others] if len(others) == 1 else [offer_id]
     db.execute(

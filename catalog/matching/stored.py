@@ -2,12 +2,12 @@
 
 import sys
 from array import array
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Column, Connection, Row, bindparam, delete, select
+from sqlalchemy import Column, Connection, bindparam, delete, select
 
-from catalog.db.statements import chunks, upsert
+from catalog.db.statements import chunks, is_sqlite
 from catalog.db.tables.matching import kept_apart, match_term, matched_offer
 from catalog.db.tables.offers import offer
 from catalog.matching.entry import Entry, seat_of
@@ -20,13 +20,11 @@ ENTRY_COLUMNS = [
 _TERMS = select(match_term).where(match_term.c.term.in_(bindparam("terms", expanding=True)))
 
 
-def entry_from(row: Row[Any], profile: Profile) -> Entry:
+def entry_from(row: Sequence[Any], profile: Profile) -> Entry:
     """`row` starts with ENTRY_COLUMNS."""
     offer_id, shop_id, condition, price, currency, product_id, status = row[: len(ENTRY_COLUMNS)]
     seat = seat_of(shop_id, condition)
-    return Entry(
-        offer_id, shop_id, seat, profile, float(price or 0), currency, product_id, status != "active"
-    )
+    return Entry(offer_id, seat, profile, float(price or 0), currency, product_id, status != "active")
 
 
 class StoredCatalogue:
@@ -83,11 +81,13 @@ def save_terms(db: Connection, index: TermIndex, changed: Iterable[str]) -> None
     for text in sorted(changed):
         term = index.terms.get(text)
         if term and term.count:
-            listed = _little_endian(term.listed).tobytes()
-            rows.append({"term": text, "offers": term.count, "shops": term.shops, "listed": listed})
+            rows.append((text, term.count, term.shops, _little_endian(term.listed).tobytes()))
         else:
             unused.append(text)
-    upsert(db, match_term, rows, replace=["offers", "shops", "listed"])
+    if rows:
+        # These are most of the rows that a batch writes, and the driver takes them several times faster.
+        values = ", ".join(["?" if is_sqlite(db) else "%s"] * 4)
+        db.exec_driver_sql(f"REPLACE INTO match_term (term, offers, shops, listed) VALUES ({values})", rows)
     for chunk in chunks(unused):
         db.execute(delete(match_term).where(match_term.c.term.in_(chunk)))
 

@@ -49,7 +49,7 @@ def follow_merges(db: Connection, survivors: Mapping[int, int]) -> None:
 
 
 def drop_overtaken(db: Connection, product_ids: Collection[int]) -> None:
-    """Drop these products' suggestions where one shop now sells both sides, or the operator keeps them apart."""
+    """Drop these products' suggestions where one shop now sells both sides, or they are kept apart."""
     suggestions = _suggestions_of(db, product_ids)
     seats: dict[int, set[int]] = defaultdict(set)
     apart = set()

@@ -51,11 +51,10 @@ def count_suggestions(db: Connection) -> int:
 
 def list_suggestions(db: Connection, limit: int = 20, offset: int = 0) -> list[Suggestion]:
     """The likeliest first."""
-    sides = [side.c[name] for side in (_left, _right) for name in ("id", "title", "thumbnail")]
-    query = _between_listed(select(match_suggestion.c.percent, match_suggestion.c.reason, *sides))
+    query = _between_listed(select(match_suggestion))
     order = [match_suggestion.c[name].desc() for name in ("percent", "product_id", "other_id")]
     return [
-        Suggestion(row[0] / 100, row[1], _side(db, *row[2:5]), _side(db, *row[5:]))
+        Suggestion(row.percent / 100, row.reason, _side(db, row.product_id), _side(db, row.other_id))
         for row in db.execute(query.order_by(*order).limit(limit).offset(offset)).all()
     ]
 
@@ -63,17 +62,18 @@ def list_suggestions(db: Connection, limit: int = 20, offset: int = 0) -> list[S
 def offers_of(db: Connection, product_id: int) -> list[MatchedOffer]:
     columns = [offer.c[name] for name in ("title", "url", "price", "currency", "brand", "gtin", "mpn")]
     query = (
-        select(offer.c.id, shop.c.name, *columns, matched_offer.c.reason)
+        select(offer.c.id, shop.c.name.label("shop"), *columns, matched_offer.c.reason)
         .join(shop, shop.c.id == offer.c.shop_id)
         .outerjoin(matched_offer, matched_offer.c.id == offer.c.id)
         .where(offer.c.product_id == product_id)
         .order_by(offer.c.status, offer.c.id)
     )
-    return [MatchedOffer(*row) for row in db.execute(query)]
+    return [MatchedOffer(**row) for row in db.execute(query).mappings()]
 
 
-def _side(db: Connection, product_id: int, title: str, thumbnail: str | None) -> Side:
-    return Side(product_id, title, thumbnail, offers_of(db, product_id))
+def _side(db: Connection, product_id: int) -> Side:
+    row = db.execute(select(product.c.title, product.c.thumbnail).where(product.c.id == product_id)).one()
+    return Side(product_id, row.title, row.thumbnail, offers_of(db, product_id))
 
 
 def _between_listed(query: Select[Any]) -> Select[Any]:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from catalog.db.tables.matching import TERM_LENGTH
-from catalog.matching.family import family_term
 from catalog.matching.profile import Profile
 
 # A term lists this many of its offers at most, so a lookup costs the same in a catalogue of any size.
@@ -33,7 +32,7 @@ def terms_of(profile: Profile) -> list[str]:
     for code in profile.codes:
         terms.append("#" + code.stem)
         terms += ["#" + part for part in _CODE_PART.findall(code.full) if len(part) >= 4]
-    terms.append(family_term(profile))
+    terms.append(profile.family)
     terms.append(_title_term(profile))
     if profile.gtin:
         terms.append(gtin_term(profile))
@@ -86,8 +85,8 @@ class TermIndex:
         self.terms: dict[str, Term] = {}
         self._weights: dict[str, float] = {}
 
-    def add(self, offer_id: int, shop_id: int, seat: int, terms: Iterable[str]) -> None:
-        entry, shop_bit = offer_id << _SEAT_BITS | seat & _SEAT_MASK, 1 << shop_id % _SHOP_BITS
+    def add(self, offer_id: int, seat: int, terms: Iterable[str]) -> None:
+        entry, shop_bit = offer_id << _SEAT_BITS | seat & _SEAT_MASK, _shop_bit(seat)
         for text in terms:
             term = self.terms.get(text)
             if term is None:
@@ -123,25 +122,43 @@ class TermIndex:
         return [entry >> _SEAT_BITS for entry in term.listed] if term else []
 
     def candidates(self, terms: Sequence[str], seat: int) -> list[int]:
-        """Offers of other seats that share rare terms. Codes are asked alone too, as spelling cannot sway them."""
-        found = self._best(terms, seat & _SEAT_MASK, _BY_WORDS)
-        if found:
-            found += self._best([text for text in terms if text[0] in "#+"], seat & _SEAT_MASK, _BY_CODES)
-        return [entry >> _SEAT_BITS for entry in dict.fromkeys(found)]
+        """Offers of other seats that share rare terms. Codes also vote alone, unswayed by wording."""
+        seat &= _SEAT_MASK
+        own = _shop_bit(seat)
+        shared = {
+            text: term
+            for text in terms
+            if (term := self.terms[text]).shops != own or not _ends_are_own(term.listed, seat)
+        }
+        if not shared:
+            return []
+        by_words = _most_voted(list(shared.values()), seat, _BY_WORDS)
+        by_codes = _most_voted([term for text, term in shared.items() if text[0] in "#+"], seat, _BY_CODES)
+        return [entry >> _SEAT_BITS for entry in dict.fromkeys(by_words + by_codes)]
 
-    def _best(self, terms: Sequence[str], seat: int, limit: int) -> list[int]:
-        votes: dict[int, float] = {}
-        budget = _READ_PER_OFFER
-        for term in sorted([term for text in terms if (term := self.terms[text]).count > 1], key=_count):
-            vote = 1 / math.sqrt(term.count)
-            for entry in term.listed:
-                if entry & _SEAT_MASK != seat:
-                    votes[entry] = votes.get(entry, 0.0) + vote
-            budget -= len(term.listed)
-            if budget <= 0:
-                break
-        best = sorted(votes, key=votes.__getitem__, reverse=True)[:limit]
-        return [entry for entry in best if votes[entry] >= _WEAKEST * votes[best[0]]]
+
+def _most_voted(terms: list[Term], seat: int, limit: int) -> list[int]:
+    votes: dict[int, float] = {}
+    budget = _READ_PER_OFFER
+    for term in sorted(terms, key=_count):
+        if budget < len(term.listed):
+            break
+        budget -= len(term.listed)
+        vote = 1 / math.sqrt(term.count)
+        for entry in term.listed:
+            if entry & _SEAT_MASK != seat:
+                votes[entry] = votes.get(entry, 0.0) + vote
+    best = sorted(votes, key=votes.__getitem__, reverse=True)[:limit]
+    return [entry for entry in best if votes[entry] >= _WEAKEST * votes[best[0]]]
+
+
+def _ends_are_own(listed: "array[int]", seat: int) -> bool:
+    """Tells a term that only this seat has from one of another seat with the same bit."""
+    return not listed or listed[0] & _SEAT_MASK == listed[-1] & _SEAT_MASK == seat
+
+
+def _shop_bit(seat: int) -> int:
+    return 1 << (seat & _SEAT_MASK) % _SHOP_BITS
 
 
 def _count(term: Term) -> int:

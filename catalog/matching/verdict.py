@@ -27,7 +27,6 @@ _FIRM_CONFLICTS = frozenset({"pack count", "size", "audience", "purpose"})
 # An identifier that a shop puts on more offers than this is a placeholder, or names a whole range.
 _IDENTIFIER_CROWD = 4
 _STRONG_CODE = 0.8
-_LONG_STEM = 7
 # One title may simply not mention these, or mention another of the product's figures.
 _WEAK_CONFLICTS = frozenset({"tier", "accessory", "purpose", "year", "power", "frequency", "resolution"})
 _ACCESSORY = ("accessory", "purpose")
@@ -66,10 +65,13 @@ class Verdict(NamedTuple):
 def judge(first: Entry, second: Entry, index: TermIndex) -> Verdict:
     one, other = first.profile, second.profile
     same_gtin = _share_gtin(one, other, index)
-    is_plain_case = same_gtin and first.seat != second.seat and one.marks == other.marks
-    if is_plain_case and not _brands_differ(one, other) and not stated_conflicts(one, other):
-        return Verdict(_GTIN_SCORE, Basis.GTIN, one.gtin, "")
-    evidence = gather_evidence(first, second, index)
+    stated = stated_conflicts(one, other)
+    if same_gtin:
+        if not stated and first.seat != second.seat and one.marks == other.marks and one.brand == other.brand:
+            return Verdict(_GTIN_SCORE, Basis.GTIN, one.gtin, "")
+    elif stated and not (one.codes or other.codes) and _has_firm_conflict(one, stated):
+        return Verdict(-_GTIN_SCORE, Basis.TITLE, "", stated[0])
+    evidence = gather_evidence(first, second, stated, index)
     if same_gtin:
         if first.seat == second.seat and one.variant != other.variant:
             return Verdict(-_GTIN_SCORE, Basis.GTIN, one.gtin, "variant")
@@ -90,19 +92,27 @@ def _judge_titles(one: Profile, other: Profile, evidence: Evidence, score: float
     if one.mpn and other.mpn and one.mpn not in other.compact and other.mpn not in one.compact:
         score += _OTHER_MPN
         conflict = conflict or ("" if one.mpn.isdigit() or other.mpn.isdigit() else "part number")
+    elif one.mpn and other.mpn and one.brand and other.brand and one.brand[:4] != other.brand[:4]:
+        # Another maker's part, whose title names the one that it stands in for.
+        is_stand_in = one.mpn not in other.mpn and other.mpn not in one.mpn
+        score += _OTHER_MPN * is_stand_in
+        conflict = conflict or ("brand" if is_stand_in else "")
     if _brands_differ(one, other):
         score += _OTHER_BRAND
         conflict = conflict or "brand"
     conflicts = evidence.conflicts
-    if not _FIRM_CONFLICTS.isdisjoint(conflicts) or ("colour" in conflicts and "size" in one.traits):
+    if _has_firm_conflict(one, conflicts):
         score += _FIRM_CONFLICT * (1 - 0.75 * evidence.code_strength)
     if evidence.code_strength >= _STRONG_CODE:
         conflicts = [kind for kind in conflicts if kind not in _WEAK_CONFLICTS or kind in _ACCESSORY]
     is_enough = evidence.code_strength >= 0.5 or evidence.signs["own_words_both"] == 0
-    # In a short code one more letter makes another model, as in 7600 and 7600K.
-    if "longer_code" in evidence.signs and evidence.code[-1].isdigit() and len(evidence.code) < _LONG_STEM:
-        is_enough = is_enough and "whole_code_both" in evidence.signs
+    is_enough = is_enough and "longer_short_code" not in evidence.signs
     return Verdict(score, Basis.TITLE, evidence.code, next(iter(conflicts), conflict), is_enough)
+
+
+def _has_firm_conflict(profile: Profile, conflicts: list[str]) -> bool:
+    """One that is not worth a review. Colour is such only in what comes in sizes."""
+    return not _FIRM_CONFLICTS.isdisjoint(conflicts) or ("colour" in conflicts and "size" in profile.traits)
 
 
 def _share_gtin(one: Profile, other: Profile, index: TermIndex) -> bool:

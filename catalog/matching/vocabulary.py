@@ -45,7 +45,12 @@ PACKS: list[str] = _LISTS["packs"]
 SIZE_LABELS = _words(_LISTS["size_labels"])
 PLACEHOLDERS = _words(_LISTS["placeholders"])
 SIZES = _meanings("sizes")
-AUDIENCES = _meanings("audiences")
+CHOICES: dict[str, tuple[str, str]] = {
+    word: (kind, choice)
+    for kind, choices in _LISTS["choices"].items()
+    for choice, text in choices.items()
+    for word in _words(text)
+}
 COLOURS = _meanings("colours")
 UNITS: dict[str, tuple[str, float]] = {
     spelling: (kind, factor)

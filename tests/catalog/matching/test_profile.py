@@ -8,9 +8,11 @@ from catalog.matching.offline import PlainOffer, match_offers
 from catalog.matching.profile import Facts, Profile, profile_of
 from catalog.matching.terms import terms_of
 
-PIECES = ["Norvik", "QX-500B", "7", "pro", "for", "case", "red", "6x", "1,5", "l", "kg", "2.5", "-", "/", "(", ")", "size", "M", "0", "pack", "x2", "'\"", "_", "漢", "ß", "٣", "½", "18-55mm", "+"]
+SAMPLER = (
+    "Norvik QX-500B 7 pro for case red 6x 1,5 l kg 2.5 - / ( ) size M 0 pack x2 '\" _ 漢 ß ٣ ½ 18-55mm +"
+)
 texts = st.text(max_size=40) | st.builds(
-    str.join, st.sampled_from([" ", ""]), st.lists(st.sampled_from(PIECES))
+    str.join, st.sampled_from([" ", ""]), st.lists(st.sampled_from(SAMPLER.split()))
 )
 facts = st.builds(Facts, *[st.none() | texts] * 5)
 
