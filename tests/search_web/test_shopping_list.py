@@ -28,6 +28,7 @@ def test_a_split_is_set_against_the_cheapest_single_shop(market):
 def test_a_total_admits_unknown_shipping_and_from_prices(shopper):
     page = list_of(shopper, (COFFEE, 1), ("Karsto Oak Shelf", 1))
     assert page.text(".plan .total") == "from €84.00 plus unknown shipping"
+    assert "we assume a high fee" in page.text()
     assert "No single shop has everything" in page.text()
 
 
