@@ -51,6 +51,8 @@ def shown_stock(view: View, buttons: list[BuyButton]) -> Fact | None:
         is_plain = bool(whole_topics("stock", piece)) or (
             len(piece.split()) <= 5 and "available" not in piece.lower()
         )
-        if is_labelled or (is_plain and (state.can_be_bought or not sells)):
+        # Themes send a `Sold out` badge with every product and leave it to their style sheet to hide.
+        is_doubtful = not state.can_be_bought and (sells or "decoration" in box.marks)
+        if is_labelled or (is_plain and not is_doubtful):
             return fact(state, "page", box.path, piece, 0.75 if is_labelled else 0.6)
     return None

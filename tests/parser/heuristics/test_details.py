@@ -112,6 +112,7 @@ def test_breadcrumbs_lose_the_home_page_and_the_product():
         ("<button disabled>Add to cart</button><p>Choose a size</p>", "unknown"),
         ("<button disabled>XL sold out</button><span>Sold out</span>" + BUY, "unknown"),
         ("<p>Also available in red</p>" + BUY, "unknown"),
+        ('<span class="badge">Sold out</span>', "unknown"),
         ('<button>Add to cart<span class="hidden">Sold out</span></button>', "unknown"),
     ],
 )
