@@ -4,14 +4,10 @@ import asyncio
 import threading
 from collections.abc import Callable
 
-from crawler.plan import Progress, Readers, ShopSummary, VisitDue, VisitNow
+from admin_gui.readers import READERS
+from crawler.plan import Progress, ShopSummary, VisitDue, VisitNow
 from crawler.run import crawl
 from nakup.jobs.pipeline import Pipeline
-from parser.feeds.load import load_feed
-from parser.page import read_page
-from parser.platform_json import read_catalog_page
-
-_READERS = Readers(read_page=read_page, read_catalog_page=read_catalog_page, load_feed=load_feed)
 
 
 def crawl_shops(
@@ -21,5 +17,5 @@ def crawl_shops(
     on_progress: Callable[[Progress], None] | None = None,
 ) -> list[ShopSummary]:
     return asyncio.run(
-        crawl(pipeline.database, pipeline.settings, pipeline.worker, _READERS, plan, stop, on_progress)
+        crawl(pipeline.database, pipeline.settings, pipeline.worker, READERS, plan, stop, on_progress)
     )

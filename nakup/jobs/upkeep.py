@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
+from admin_gui.digest import send_digest
 from admin_gui.tasks import records as task_records
 from catalog.alerts import subscriptions, triggers
 from catalog.clock import utc_now
@@ -49,6 +50,7 @@ CHORES: tuple[Callable[[Database, Settings], object], ...] = (
     subscriptions.tidy,
     triggers.tidy,
     drop_unused_images,
+    send_digest,
 )
 
 

@@ -6,8 +6,11 @@ from sqlalchemy import Connection, exists, func, select
 
 from catalog.db.tables.pages import page
 from catalog.db.tables.shops import shop
+from catalog.shops import Health
 
-_WAITS = (page.c.shop_id == shop.c.id) & (page.c.read_with < shop.c.rules_version)
+# The pages that a probe sampled must put no offer on the site before the operator says go.
+_IS_STARTED = ~shop.c.is_paused | (shop.c.health != Health.NEW.value)
+_WAITS = (page.c.shop_id == shop.c.id) & (page.c.read_with < shop.c.rules_version) & _IS_STARTED
 
 
 def shops_with_waiting_pages(db: Connection) -> list[int]:

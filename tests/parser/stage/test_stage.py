@@ -10,6 +10,7 @@ from catalog.db.tables.offers import offer, price_change
 from catalog.db.tables.pages import page, page_body, verdict
 from catalog.pages import confirm_pages, forget_pages
 from catalog.rule_versions import save_rules
+from catalog.shops import edit_shop
 from parser.stage import retention
 from parser.stage.backlog import count_waiting
 from parser.stage.job import parse_pages, parse_waiting, read_stored
@@ -79,6 +80,15 @@ def test_what_changes_while_a_batch_is_read_is_respected(database, settings, sho
     assert column(database, offer.c.title) == ["Lamp 1"]
     with database.read() as db:
         assert count_waiting(db) == {shop.id: 1}
+
+
+@sqlite_only
+def test_a_shop_that_was_only_probed_waits_for_the_operators_go(database, settings, shop):
+    store_page(database, shop, 1, product_page("Oak stool", "70.50"))
+    for is_paused, pages in ((True, 0), (False, 1)):
+        with database.write() as db:
+            edit_shop(db, shop.id, is_paused=is_paused)
+        assert parse_waiting(database, settings) == pages
 
 
 @sqlite_only
