@@ -61,6 +61,25 @@ def set_block_url(text: str, block: int, pattern: str | None) -> str:
     return _checked(document)
 
 
+def insert_block(text: str, block: int) -> str:
+    """Put an empty block before this one, or after the last."""
+    document = _open(text)
+    is_last = block == len(document.get("page", ()))
+    _block(document, block)
+    if not is_last:
+        document["page"].insert(block, tomlkit.table())
+    return _checked(document)
+
+
+def remove_block(text: str, block: int) -> str:
+    document = _open(text)
+    _block(document, block)
+    del document["page"][block]
+    if not document["page"]:
+        del document["page"]
+    return _checked(document)
+
+
 def _open(text: str) -> tomlkit.TOMLDocument:
     parse_rules(text, _SOURCE)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))

@@ -46,7 +46,11 @@ def read_rule_text(path: str | PathLike[str]) -> str:
             saved = file.read(limits.RULE_FILE_BYTES + 1)
     except OSError as error:
         raise RuleError(f"{path}: cannot be read: {error.strerror}") from error
-    _check_size(len(saved), str(path))
+    return decode_rule_text(saved, str(path))
+
+
+def decode_rule_text(saved: bytes, source: str) -> str:
+    _check_size(len(saved), source)
     return _in_named_code_page(saved) or decode_text(saved)
 
 

@@ -11,6 +11,7 @@ from lxml import etree
 from selectolax.lexbor import LexborNode
 
 from site_rules import patterns
+from site_rules.css import for_lexbor
 from site_rules.document import Document
 from site_rules.model import PLACEHOLDER, Selector
 from site_rules.node_text import squeeze, visible_text
@@ -75,7 +76,7 @@ class Scope:
 
     def _matches(self, selector: Selector) -> Sequence[LexborNode | Found]:
         if selector.css:
-            return list(dict.fromkeys((self.item or self.document.root).css(selector.css)))
+            return list(dict.fromkeys((self.item or self.document.root).css(for_lexbor(selector.css))))
         tree = self.document.xpath_tree
         start = tree.element_of(self.item) if self.item else tree.root
         if start is None:

@@ -14,7 +14,7 @@ from site_rules.selectors import Scope
 
 _CONFIDENCE = {"rule": 1.0, "platform-rule": 0.9}
 # A list states these once for all its items, often in its heading.
-_PAGE_WIDE_FIELDS = ("category", "brand", "currency", "condition")
+PAGE_WIDE_FIELDS = ("category", "brand", "currency", "condition")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ def _beside_the_items(
 ) -> Iterator[tuple[str, FieldValue]]:
     """The values that the page states outside all of its items."""
     item_ids = {scope.item.mem_id for scope in items if scope.item}
-    for name in _PAGE_WIDE_FIELDS:
+    for name in PAGE_WIDE_FIELDS:
         value = read_field(page, name, getattr(block, name), notation)
         if value and (node := value.found.node):
             while node.parent and node.mem_id not in item_ids:

@@ -61,8 +61,8 @@ def backtest(
             pages = load_pages(db, batch)
         for page in reversed(pages):
             _add_page(result, page, read_stored(page, present), read_stored(page, rules))
-        if on_progress:
-            on_progress(result.pages, len(page_ids))
+            if on_progress:
+                on_progress(result.pages, len(page_ids))
     return result
 
 

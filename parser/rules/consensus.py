@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from catalog.price_text import amount_of, even_spacing, written_amounts
 from parser.rules.candidates import Candidate, Trial, try_on
 from parser.rules.examples import Lesson, pooled_candidates
-from parser.rules.names import OTHER_PRICE
+from parser.rules.names import NET_AFTER_AMOUNT, OTHER_PRICE
 from parser.rules.places import places_of
 from parser.rules.surroundings import belongs_to_neighbour, label_element, names_of
 from site_rules.model import Selector
@@ -18,10 +18,14 @@ from site_rules.selectors import Scope
 
 _SUGGESTING_PAGES = 8
 _PLAUSIBLE_FACTOR = 4
+_LABEL_LENGTH = 30
 
 
-def agreed_selectors(field: str, lessons: Sequence[Lesson]) -> list[Selector]:
-    """Selectors that give enough pages their old value and none a doubtful one. Empty if there are none."""
+def agreed_selectors(field: str, lessons: Sequence[Lesson], also_on: Sequence[Lesson] = ()) -> list[Selector]:
+    """Selectors that give enough pages their old value and none a doubtful one. Empty if there are none.
+
+    On the pages of `also_on` they need only give no doubtful value.
+    """
     trials = {
         candidate: [try_on(lesson.scope, field, candidate.selector, lesson.notation) for lesson in lessons]
         for candidate in pooled_candidates(field, lessons[:_SUGGESTING_PAGES])
@@ -29,7 +33,11 @@ def agreed_selectors(field: str, lessons: Sequence[Lesson]) -> list[Selector]:
     safe = [
         each
         for each in trials
-        if not any(_is_doubtful(field, *pair) for pair in zip(trials[each], lessons, strict=True))
+        if not any(is_doubtful(field, *pair) for pair in zip(trials[each], lessons, strict=True))
+        and not any(
+            is_doubtful(field, try_on(other.scope, field, each.selector, other.notation), other)
+            for other in also_on
+        )
     ]
     old = [lesson.wanted[field] for lesson in lessons]
 
@@ -50,7 +58,8 @@ def agreed_selectors(field: str, lessons: Sequence[Lesson]) -> list[Selector]:
     return selectors
 
 
-def _is_doubtful(field: str, trial: Trial, lesson: Lesson) -> bool:
+def is_doubtful(field: str, trial: Trial, lesson: Lesson) -> bool:
+    """Whether the value is one of several, or a price that may not be this product's to pay."""
     if trial.value is None or field == "image_url":
         return False
     if trial.is_ambiguous or field != "price":
@@ -68,13 +77,23 @@ def _is_doubtful(field: str, trial: Trial, lesson: Lesson) -> bool:
 
 
 def _label_of(node: LexborNode, amount: Decimal, lesson: Lesson) -> str:
-    """The words that lead up to the amount: in the element's own text, else in the element before it."""
+    """The words that label the amount: in the element's own text, else in what stands before it."""
     text = even_spacing(price_text(node))
     for written in written_amounts(text):
-        if amount_of(written.digits, *lesson.notation) == amount and written.start:
-            return re.split(r"[\d(),/|]", text[: written.start])[-1]
+        if amount_of(written.digits, *lesson.notation) != amount:
+            continue
+        if net := NET_AFTER_AMOUNT.match(text, written.end):
+            return net[0]
+        if written.start:
+            return _last_words(text[: written.start])
+    if node.prev and node.prev.is_text_node and (before := (node.prev.text_content or "").strip()):
+        return _last_words(before[-_LABEL_LENGTH:])
     label = label_element(node)
     return visible_text(label) if label else ""
+
+
+def _last_words(text: str) -> str:
+    return re.split(r"[\d(),/|]", text)[-1]
 
 
 def _kept(values: Sequence[object], old: Sequence[object]) -> list[object]:

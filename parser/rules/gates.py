@@ -25,6 +25,11 @@ _FOLDER = re.compile(rf"/({_ONE_PRODUCT}|{_PRODUCTS})/(?=[^/?])", re.IGNORECASE)
 _SCRIPT = re.compile(rf"/(?:{_ONE_PRODUCT}|product_info)(?:\.\w+)?(?=[?;])", re.IGNORECASE)
 _PARAMETER = re.compile(r"[?&](products?_id|id_product)=")
 _NOT_A_CARD = "[not(ancestor::a or ancestor::*[position() < 3][not(.//h1)]//a)]"
+_PRODUCT_MARKUP = (
+    {"css": "meta[property='og:type'][content*='product']"},
+    {"regex": r'"@type"\s*:\s*"Product(?:Group)?"'},
+    {"css": "[itemtype$='/Product']"},
+)
 
 
 class ProductPage(NamedTuple):
@@ -85,6 +90,8 @@ def _conditions(products: Sequence[ProductPage], price: Sequence[Selector]) -> I
     box = common_ancestor(title, shown[0]) if title and shown else None
     if title and title.tag == "h1":
         yield from ((Selector(xpath=path),) for path in _named_for_product(title, box))
+    if not price:
+        yield from ((Selector(**keys),) for keys in _PRODUCT_MARKUP)
     # A list shows many prices, each beside a link; a product page shows its own under its title.
     heading = f"[//{steps_to(title, 'title')[0].xpath}]" if title else ""
     for guard in (_NOT_A_CARD, ""):

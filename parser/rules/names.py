@@ -30,10 +30,12 @@ _SAYS = {
     "category": "crumb|categor",
     "next": "next",
 }
+_NET = r"net|netto|ex(?:cl?)?\.?[ -]?(?:vat|tax)|without[ -]?(?:vat|tax)|brez ddv|bez dph"
+NET_AFTER_AMOUNT = re.compile(rf" ?\(?(?:{_NET})(?![a-z])(?! ?:)", re.IGNORECASE)
 OTHER_PRICE = re.compile(
     r"(?<![a-z])(?:rrp|msrp|uvp|was|old|list ?price|compare|original|before|previous"
     r"|sav(?:e|ings?)|shipping|delivery|statt|stara|prej|unit"
-    r"|net|netto|ex(?:cl?)?\.?[ -]?(?:vat|tax)|without[ -]?(?:vat|tax)|brez ddv|bez dph)(?![a-z])",
+    rf"|{_NET})(?![a-z])",
     re.IGNORECASE,
 )
 """A name or label of an amount that is not the one to pay."""

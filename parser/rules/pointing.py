@@ -7,16 +7,13 @@ from selectolax.lexbor import LexborNode
 
 from catalog.errors import InputError
 from catalog.money import amount_text
-from parser.rules.apply import items_of
+from parser.rules.apply import PAGE_WIDE_FIELDS, items_of
 from parser.rules.candidates import Candidate, Place, ambiguity_cost, candidates_for, try_on, value_of
 from parser.rules.cuts import after_label
 from parser.rules.fields import ADDRESS_FIELDS, MONEY_FIELDS, Notation, read_field, text_reader
-from parser.rules.gates import ProductPage, gate_for
 from parser.rules.items import item_selector
 from parser.rules.surroundings import lineage
 from site_rules.document import Document
-from site_rules.editing import set_block_url, set_field
-from site_rules.loader import parse_rules
 from site_rules.model import FIELDS, PageRule, Rules, Selector
 from site_rules.node_text import is_crossed_out, visible_text
 from site_rules.paging import fitting_block
@@ -26,6 +23,7 @@ POINTABLE = (*FIELDS, "item", "next")
 """The fields that can be pointed at, besides `attributes.NAME`."""
 
 _CHECKED_ON_OTHERS = 12
+_ITEMS_SHOWN = 200
 _LABELLED_FIELDS = ("sku", "gtin", "mpn", "brand", "variant", "attributes")
 
 
@@ -48,7 +46,7 @@ def point_at(
     On a list whose block has `item`, the selector starts from the item. Raises InputError, with a
     sentence for the operator, when the element does not hold such a value.
     """
-    _check_field(field)
+    check_field(field)
     if not 0 <= index < len(document.elements):
         raise InputError("That element is not on the page. Reload the editor and click again.")
     node = document.elements[index]
@@ -57,7 +55,7 @@ def point_at(
     if field == "item":
         return _shown_items(document, [item_selector(document, node)])
     scope, siblings = _scope_around(document, block, node, field)
-    title = None if scope.item else _title_node(document, block)
+    title = None if scope.item else title_node(document, block)
     shown = visible_text(node)[:60]
     # A click on a label, a currency sign or the text of a link means the element around it.
     is_part = len(shown) < 5 or shown.endswith(":") or field in ADDRESS_FIELDS
@@ -68,7 +66,7 @@ def point_at(
         ):
             pages = siblings or [Scope(other) for other in others]
             best = min(found[:_CHECKED_ON_OTHERS], key=lambda each: _cost_on(pages, field, each, notation))
-            if pointed := _shown(scope, field, [best.selector], notation):
+            if pointed := _shown([scope], field, [best.selector], notation):
                 return pointed
     raise InputError(
         f"No {field.replace('_', ' ')} can be read from {f'“{shown}”' if shown else 'that element'}."
@@ -78,50 +76,24 @@ def point_at(
 def try_selectors(
     document: Document, field: str, selectors: Sequence[Selector], rules: Rules
 ) -> Pointed | None:
-    """What typed selectors read on the page, or in a list's first item. None if they find nothing."""
-    _check_field(field)
+    """What selectors read on the page; on a list, in the first item where they read. None if nothing."""
+    check_field(field)
     if field == "item":
         pointed = _shown_items(document, [selector for selector in selectors if selector.finds_nodes])
         return pointed if pointed.nodes else None
     page = Scope(document)
     items = [] if field == "next" else items_of(fitting_block(rules, document) or PageRule(), page)
     notation = Notation(rules.locale, rules.currency)
-    return next(
-        filter(None, (_shown(scope, field, selectors, notation) for scope in items[:5] or [page])), None
-    )
+    found = _shown(items[:_ITEMS_SHOWN] or [page], field, selectors, notation)
+    return found or (_shown([page], field, selectors, notation) if field in PAGE_WIDE_FIELDS else None)
 
 
-def with_field(
-    text: str, document: Document, field: str, selectors: Sequence[Selector], keep_old: bool = False
-) -> str:
-    """The rule text with these selectors in the block that fits the page, or in a new block.
-
-    With `keep_old` they go before the field's present selectors, as for a sale price that only some
-    pages have. A block that would fit every page gets a `url` or `when` once it has a price.
-    """
-    _check_field(field)
-    rules = parse_rules(text, "rules")
-    block = fitting_block(rules, document)
-    number = rules.page.index(block) if block else len(rules.page)
-    if block and keep_old:
-        group, _, name = field.partition(".")
-        selectors = list(
-            dict.fromkeys([*selectors, *(block.attributes.get(name, ()) if name else getattr(block, group))])
-        )
-    text = set_field(text, number, field, selectors)
-    block = parse_rules(text, "rules").page[number]
-    if block.price and not (block.url or block.when or block.item):
-        gate = gate_for([ProductPage(document, _title_node(document, block))], block.price)
-        text = set_field(set_block_url(text, number, gate.url), number, "when", gate.when)
-    return text
-
-
-def _check_field(field: str) -> None:
+def check_field(field: str) -> None:
     if field not in POINTABLE and not (field.startswith("attributes.") and field.partition(".")[2]):
         raise InputError(f"{field[:80]!r} is not a field of a rule.")
 
 
-def _title_node(document: Document, block: PageRule) -> LexborNode | None:
+def title_node(document: Document, block: PageRule) -> LexborNode | None:
     title = read_field(Scope(document), "title", block.title, Notation())
     return (title.found.node if title else None) or document.tree.css_first("h1")
 
@@ -173,16 +145,19 @@ def _shown_items(document: Document, selectors: Sequence[Selector]) -> Pointed:
     return Pointed(tuple(selectors), f"{len(nodes)} items", first, _indexes(document, nodes))
 
 
-def _shown(scope: Scope, field: str, selectors: Sequence[Selector], notation: Notation) -> Pointed | None:
-    read = read_field(scope, field, selectors, notation)
-    if read is None:
+def _shown(
+    scopes: Sequence[Scope], field: str, selectors: Sequence[Selector], notation: Notation
+) -> Pointed | None:
+    readings = [read for scope in scopes if (read := read_field(scope, field, selectors, notation))]
+    if not readings:
         return None
-    value = str(read.value)
+    first = readings[0]
+    value = str(first.value)
     if field in MONEY_FIELDS:
-        currency = read.value.currency or notation.currency
-        value = f"{amount_text(read.value.amount, currency)} {currency or ''}".strip()
-    nodes = _indexes(scope.document, [read.found.node] if read.found.node else [])
-    return Pointed(tuple(selectors), value, read.found.text[:200], nodes)
+        currency = first.value.currency or notation.currency
+        value = f"{amount_text(first.value.amount, currency)} {currency or ''}".strip()
+    nodes = _indexes(scopes[0].document, [read.found.node for read in readings if read.found.node])
+    return Pointed(tuple(selectors), value, first.found.text[:200], nodes)
 
 
 def _indexes(document: Document, nodes: Sequence[LexborNode]) -> tuple[int, ...]:

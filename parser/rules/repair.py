@@ -18,6 +18,7 @@ from parser.rules.fields import Notation, read_field
 from parser.rules.gates import ProductPage, gate_for
 from parser.rules.items import item_selector
 from parser.rules.places import places_of
+from parser.rules.repricing import repriced
 from site_rules.document import Document
 from site_rules.editing import set_field
 from site_rules.loader import parse_rules
@@ -101,7 +102,10 @@ def _repairs(rules: Rules, block: PageRule, pages: Sequence[Redesigned]) -> dict
         working = sum(bool(read_field(lesson.scope, key, old, lesson.notation)) for lesson in known)
         if 2 * working >= len(known):
             continue
-        if new := agreed_selectors(key, known):
+        new = agreed_selectors(key, known)
+        if not new and key == "price" and (likely := repriced(known)):
+            new = agreed_selectors(key, likely, also_on=known)
+        if new:
             repairs[key] = list(dict.fromkeys([*new, *old]))
         elif key == "price":
             return {}

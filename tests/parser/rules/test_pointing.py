@@ -2,8 +2,9 @@ import pytest
 
 from catalog.errors import InputError
 from parser.rules.apply import apply_rules
+from parser.rules.blocks import with_field
 from parser.rules.names import is_stable
-from parser.rules.pointing import point_at, try_selectors, with_field
+from parser.rules.pointing import point_at, try_selectors
 from site_rules.document import Document
 from site_rules.loader import parse_rules
 from site_rules.model import Rules, Selector

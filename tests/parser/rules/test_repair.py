@@ -63,7 +63,40 @@ def test_no_repair_moves_to_another_amount_that_equals_the_old_price(decoy):
     def layout(product):
         return f"<h1>{product.title}</h1><b>{german(product.price - 2)} €</b>{decoy.format(product.price)}"
 
-    assert repaired_text(RULES, redesigned(layout)) == (RULES, [])
+    text, _ = repaired_text(RULES, redesigned(layout))
+    assert [offer_on(text, page_of(layout, each)).price for each in PRODUCTS] == [
+        each.price - 2 for each in PRODUCTS
+    ]
+
+    def unpriced(product):
+        return f"<h1>{product.title}</h1><b>Ask us</b>{decoy.format(product.price)}"
+
+    assert repaired_text(RULES, redesigned(unpriced)) == (RULES, [])
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [shops.labelled_rows, shops.same_class_as_neighbours, shops.generated_names, shops.net_price_first],
+)
+def test_a_repair_finds_the_price_although_every_one_changed(layout):
+    dearer = [each._replace(price=each.price + Decimal("1.30")) for each in PRODUCTS]
+    text, _ = repaired_text(RULES, redesigned(layout, dearer))
+    assert [offer_on(text, page_of(layout, each)).price for each in dearer] == [each.price for each in dearer]
+
+
+@pytest.mark.parametrize(
+    "amounts",
+    [
+        lambda price: f"<b>{price + 1} €</b><i>{price - 1} €</i>",
+        lambda price: f"<b>{price / 12:.2f} €</b> a month",
+        lambda price: f"Without VAT: <b>{price / Decimal('1.22'):.2f} €</b>",
+        lambda price: f"{price / Decimal('1.22'):.2f} € excl. VAT",
+        lambda price: "Free delivery from <b>50 €</b>",
+    ],
+)
+def test_no_new_price_is_guessed_among_rivals_or_from_another_kind_of_amount(amounts):
+    pages = redesigned(lambda product: f"<h1>{product.title}</h1><p>{amounts(product.price)}</p>")
+    assert repaired_text(RULES, pages) == (RULES, [])
 
 
 def test_a_condition_that_no_longer_holds_is_repaired_too():
