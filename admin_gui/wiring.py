@@ -6,6 +6,7 @@ from werkzeug.routing import IntegerConverter
 from admin_gui import api, assets, metrics
 from admin_gui.errors import register_error_pages
 from admin_gui.guard import PAGES, install_guard
+from admin_gui.rule_editor import wiring as rule_editor
 from admin_gui.tasks.publishing import publish_changes
 from admin_gui.tasks.runner import EXTENSION, TaskRunner
 from admin_gui.templating import prepare_templates
@@ -33,6 +34,7 @@ _PAGES = (
     new_shops.blueprint,
     products.blueprint,
     review.blueprint,
+    rule_editor.blueprint,
     shop_settings.blueprint,
     shops.blueprint,
     site.blueprint,

@@ -1,0 +1,79 @@
+"""Rule text on its way to being saved. However it came about, it is back-tested and shown first."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection
+
+from admin_gui.rule_editor.isolation import run_apart
+from admin_gui.tasks.records import Task, get_task
+from admin_gui.tasks.runner import Job, current_runner
+from catalog import limits
+from catalog.db.statements import lock
+from catalog.errors import NotFoundError
+from catalog.rule_versions import save_rules
+from catalog.shops import Shop, get_shop
+
+EDIT = "rules edit"
+REPLACEMENT = "rules replacement"
+"""An import, a roll back or learned rules."""
+REPAIR = "rules repair"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposal:
+    """A task's result."""
+
+    text: str | None
+    """None where no repair was found."""
+    base: int
+    """The version that the text was made from."""
+    note: str
+    remarks: tuple[str, ...] = ()
+    backtest: dict[str, Any] | None = None
+
+
+def start_proposal(
+    kind: str, title: str, shop: Shop, back_url: str, make: Callable[..., Any], *arguments: Any
+) -> int:
+    """Run one of proposing.py's functions as a task, and return the task's id."""
+
+    def work(job: Job) -> Any:
+        return run_apart(
+            make,
+            job.settings,
+            shop.id,
+            *arguments,
+            seconds=limits.PAGE_READING_SECONDS,
+            on_progress=job.report,
+        )
+
+    return current_runner().start(kind, title, work, shop_id=shop.id, next_url=back_url)
+
+
+def proposal_task(db: Connection, shop_id: int, task_id: int) -> Task:
+    task = get_task(db, task_id)
+    if task.shop_id != shop_id or task.kind not in (EDIT, REPLACEMENT, REPAIR):
+        raise NotFoundError("This shop has no such change of rules.")
+    return task
+
+
+def proposal_of(task: Task) -> Proposal | None:
+    return Proposal(**task.result) if task.result else None
+
+
+def finished_proposal(task: Task) -> tuple[Proposal, str]:
+    """With its text."""
+    proposal = proposal_of(task)
+    if proposal is None or proposal.text is None:
+        raise NotFoundError("These rules have not been back-tested, so they cannot be used.")
+    return proposal, proposal.text
+
+
+def save_unless_outdated(db: Connection, shop_id: int, base: int, text: str, note: str) -> int | None:
+    """The new version, or None if someone has saved another since `base`."""
+    lock(db, f"rules:{shop_id}")
+    if get_shop(db, shop_id).rules_version != base:
+        return None
+    return save_rules(db, shop_id, text, " ".join(note.split())[: limits.RULE_NOTE_LENGTH])

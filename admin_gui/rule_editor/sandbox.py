@@ -1,0 +1,150 @@
+"""A copy of a stored page that can do nothing.
+
+The copy is written from scratch: text, tags from a short list, and attributes that hold no address. Each
+element carries its index in `Document.elements` as `data-n`, so that a click names the original's.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from html import escape
+
+from selectolax.lexbor import LexborNode
+
+from admin_gui.rule_editor.looks import Ink, is_hidden, safe_style
+from catalog import limits
+from parser.rules.surroundings import lineage
+from site_rules.addresses import image_of
+from site_rules.document import Document
+from site_rules.node_text import is_crossed_out, squeeze
+
+POLICY = (
+    "default-src 'none'; style-src 'self'; style-src-attr 'unsafe-inline'; img-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'self'; sandbox allow-same-origin"
+)
+"""The second guard, should anything get into the copy. The frame's `sandbox` attribute is the third."""
+
+
+def _tags(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_KEPT = _tags(
+    "a abbr address article aside b bdi big blockquote br caption center cite code dd del div dl dt em "
+    "figcaption figure font footer h1 h2 h3 h4 h5 h6 header hr i ins li main mark nav ol p pre q s section "
+    "small span strike strong sub sup table tbody td tfoot th thead time tr tt u ul"
+)
+_BLOCKS = _tags("body details dialog fieldset form hgroup legend marquee menu noscript search summary xmp")
+_DROPPED = _tags(
+    "audio base canvas col colgroup datalist embed frame frameset iframe link map math noembed noframes "
+    "object script source style svg template title track video"
+)
+_CONTROLS = _tags("button input select textarea")
+_VOID = _tags("br hr")
+_NUMBER = re.compile(r"[0-9]{1,3}")
+_WIDTH = re.compile(r"[0-9]{1,4}%?")
+_PLAIN_ATTRIBUTES = {
+    "colspan": _NUMBER,
+    "rowspan": _NUMBER,
+    "cellpadding": re.compile(r"[0-9]"),
+    "cellspacing": re.compile(r"[0-9]"),
+    "size": re.compile(r"[+-]?[1-7]"),
+    "align": re.compile(r"left|right|center"),
+    "valign": re.compile(r"top|middle|bottom"),
+    "dir": re.compile(r"ltr|rtl"),
+}
+_PRICE_NAME = re.compile(r"price|preis|prix|prezzo|precio|cena", re.IGNORECASE)
+_LARGEST_PICTURE = 240
+_LABEL_LENGTH = 200
+
+
+def picture_urls(document: Document) -> set[str]:
+    return {url for node in document.tree.css("img") if (url := document.absolute(image_of(node)))}
+
+
+def inert_copy(document: Document, thumbnails: Mapping[str, str]) -> str:
+    """The markup for a `<body>`. `thumbnails` gives this site's path for each picture that has one."""
+    return "".join(_Copier(document, thumbnails).parts())
+
+
+class _Copier:
+    def __init__(self, document: Document, thumbnails: Mapping[str, str]) -> None:
+        self._document = document
+        self._thumbnails = thumbnails
+        self._indexes = {node.mem_id: index for index, node in enumerate(document.elements)}
+        # Some shops hide the whole page until a script has run.
+        heading = document.tree.css_first("h1") or document.tree.body
+        self._never_hidden = {node.mem_id for node in lineage(heading)} if heading else set()
+
+    def parts(self) -> Iterator[str]:
+        open_nodes = [(self._document.root.iter(include_text=True), "", Ink())]
+        while open_nodes:
+            children, end_tag, ink = open_nodes[-1]
+            node = next(children, None)
+            if node is None:
+                open_nodes.pop()
+                yield end_tag
+            elif node.is_text_node:
+                yield escape(node.text_content or "", quote=False)
+            elif node.is_element_node and node.tag not in _DROPPED and len(open_nodes) < limits.HTML_NESTING:
+                tag = node.tag if node.tag in _KEPT else "div" if node.tag in _BLOCKS else "span"
+                attributes, inner_ink = self._attributes(node, ink)
+                yield f"<{tag}{attributes}>{self._stand_in(node)}"
+                if tag not in _VOID:
+                    open_nodes.append((node.iter(include_text=True), f"</{tag}>", inner_ink))
+
+    def _attributes(self, node: LexborNode, around: Ink) -> tuple[str, Ink]:
+        own = node.attributes
+        kept = {
+            name: value
+            for name, pattern in _PLAIN_ATTRIBUTES.items()
+            if pattern.fullmatch(value := (own.get(name) or "").lower())
+        }
+        if node.tag in ("td", "th") and _WIDTH.fullmatch(width := own.get("width") or ""):
+            kept["width"] = width
+        style, ink = (_picture_size(own), around) if node.tag == "img" else safe_style(own, around)
+        kept |= {"data-n": str(self._indexes[node.mem_id]), "class": " ".join(self._classes(node, own))}
+        kept["style"] = style
+        return "".join(f' {name}="{escape(value)}"' for name, value in kept.items() if value), ink
+
+    def _classes(self, node: LexborNode, own: Mapping[str, str | None]) -> Iterator[str]:
+        is_data = node.tag == "meta" or (node.tag == "input" and (own.get("type") or "").lower() == "hidden")
+        is_unseen = is_data or node.tag in ("noscript", "dialog") or is_hidden(own)
+        if is_unseen and node.mem_id not in self._never_hidden:
+            yield "unseen"
+        if is_data:
+            yield "data"
+        elif node.tag == "img":
+            yield "picture"
+        elif node.tag in _CONTROLS or node.tag == "option":
+            yield "option" if node.tag == "option" else "control"
+        if is_crossed_out(node):
+            yield "struck"
+        elif _PRICE_NAME.search(own.get("class") or ""):
+            yield "price"
+
+    def _stand_in(self, node: LexborNode) -> str:
+        """What an element that has no text shows."""
+        if node.tag not in ("img", "meta", "input"):
+            return ""
+        own = node.attributes
+        if node.tag == "img":
+            if path := self._thumbnails.get(self._document.absolute(image_of(node)) or ""):
+                return f'<img src="{escape(path)}" alt="">'
+            return _label(own.get("alt"))
+        name = own.get("property") or own.get("itemprop") or own.get("name")
+        value = own.get("content") or own.get("value")
+        is_data = node.tag == "meta" or (own.get("type") or "").lower() == "hidden"
+        return _label(f"{name}: {value}" if is_data and name and value else None if is_data else value)
+
+
+def _label(text: str | None) -> str:
+    return escape(squeeze((text or "")[:_LABEL_LENGTH]), quote=False)
+
+
+def _picture_size(own: Mapping[str, str | None]) -> str:
+    sides = [own.get(name) or "" for name in ("width", "height")]
+    if not all(re.fullmatch(r"[1-9][0-9]{0,3}", side) for side in sides):
+        return ""
+    width, height = map(int, sides)
+    scale = min(1, _LARGEST_PICTURE / max(width, height))
+    return f"width:{width * scale:.0f}px;height:{height * scale:.0f}px"

@@ -1,0 +1,64 @@
+// The unsaved rule text, with the version that it started from and the steps that can be undone.
+import { recall, remember } from "./rule-memory.js";
+
+const UNDO_STEPS = 15;
+
+export class Draft {
+  #key;
+  #saved;
+  #steps;
+  #lastSource = null;
+
+  constructor(shop, saved, wasJustSaved) {
+    this.#key = `draft.${shop}`;
+    this.#saved = saved;
+    const steps = recall(this.#key);
+    const isUnsaved = steps && !wasJustSaved && steps.at(-1).text !== saved.text;
+    this.#steps = isUnsaved ? steps : [saved];
+    this.#store();
+  }
+
+  get text() {
+    return this.#steps.at(-1).text;
+  }
+
+  get base() {
+    return this.#steps.at(-1).base;
+  }
+
+  get isChanged() {
+    return this.text !== this.#saved.text;
+  }
+
+  get canUndo() {
+    return this.#steps.length > 1;
+  }
+
+  get state() {
+    if (!this.isChanged) return this.#saved.base ? `Version ${this.#saved.base}` : "No rules yet";
+    return this.base === this.#saved.base ? "Unsaved" : `Unsaved, and older than version ${this.#saved.base}`;
+  }
+
+  /** Changes in a row from one `source`, such as the keystrokes in one box, are undone together. */
+  change(text, { base = this.base, source = null } = {}) {
+    if (text === this.text && base === this.base) return;
+    if (source && source === this.#lastSource) this.#steps.pop();
+    this.#lastSource = source;
+    this.#steps = [...this.#steps.slice(-UNDO_STEPS), { text, base }];
+    this.#store();
+  }
+
+  undo() {
+    if (this.canUndo) this.#steps.pop();
+    this.#lastSource = null;
+    this.#store();
+  }
+
+  discard() {
+    this.change(this.#saved.text, { base: this.#saved.base });
+  }
+
+  #store() {
+    remember(this.#key, this.isChanged ? this.#steps : null);
+  }
+}

@@ -1,0 +1,132 @@
+"""Which of a shop's stored pages the editor shows, steps to and checks selectors on."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, func, select
+
+from catalog.db.columns import digest_of
+from catalog.db.statements import chunks
+from catalog.db.tables.pages import image, page
+from catalog.errors import NotFoundError
+from catalog.offer import PageKind
+from catalog.pages import StoredPage, list_pages, load_page, load_pages
+from site_rules.patterns import path_and_query
+
+_LOOKED_THROUGH = 300
+_PEERS = 6
+_STRANGERS = 4
+_LISTED = 50
+
+
+class Choice(NamedTuple):
+    id: int
+    url: str
+    kind: str | None
+    offer_count: int
+
+
+class Position(NamedTuple):
+    number: int
+    total: int
+    previous_id: int | None
+    next_id: int | None
+
+
+class Sample(NamedTuple):
+    """A page with some others of its shop."""
+
+    page: StoredPage
+    peers: list[StoredPage]
+    """Likely to have the same layout."""
+    lists: list[StoredPage]
+    products: list[StoredPage]
+
+
+def shop_page(db: Connection, shop_id: int, page_id: int) -> StoredPage:
+    stored = load_page(db, page_id)
+    if stored.shop_id != shop_id:
+        raise NotFoundError("That page belongs to another shop.")
+    return stored
+
+
+def _current(shop_id: int, kind: str = "") -> list[ColumnElement[bool]]:
+    return [page.c.shop_id == shop_id, page.c.is_current, *([page.c.kind == kind] if kind else [])]
+
+
+def opening_page(db: Connection, shop_id: int, kind: str = "") -> int | None:
+    """A product's page if there is one; else one from the middle of the crawl, where products are."""
+    for conditions in (_current(shop_id, kind or PageKind.PRODUCT.value), _current(shop_id, kind)):
+        newest = db.scalars(
+            select(page.c.id).where(*conditions).order_by(page.c.id.desc()).limit(_LISTED)
+        ).all()
+        if newest:
+            return int(newest[len(newest) // 2])
+    return None
+
+
+def position_of(db: Connection, shop_id: int, page_id: int, kind: str = "") -> Position:
+    def among(query: Select[int], *conditions: ColumnElement[bool]) -> int | None:
+        return db.scalar(query.select_from(page).where(*_current(shop_id, kind), *conditions))
+
+    return Position(
+        number=among(select(func.count()), page.c.id <= page_id) or 0,
+        total=among(select(func.count())) or 0,
+        previous_id=among(select(func.max(page.c.id)), page.c.id < page_id),
+        next_id=among(select(func.min(page.c.id)), page.c.id > page_id),
+    )
+
+
+def count_pages(db: Connection, shop_id: int) -> int:
+    return db.execute(select(func.count()).where(*_current(shop_id))).scalar_one()
+
+
+def find_pages(db: Connection, shop_id: int, words: str = "", kind: str = "") -> list[Choice]:
+    """The newest pages whose address has these words."""
+    having = [func.lower(page.c.url).contains(word, autoescape=True) for word in words.lower().split()[:5]]
+    query = select(*(page.c[name] for name in Choice._fields)).where(*_current(shop_id, kind), *having)
+    return [Choice(*row) for row in db.execute(query.order_by(page.c.id.desc()).limit(_LISTED))]
+
+
+def sample_around(db: Connection, stored: StoredPage) -> Sample:
+    others = [
+        each for each in list_pages(db, stored.shop_id, limit=_LOOKED_THROUGH) if each.url != stored.url
+    ]
+    alike = [each for each in others if _shape(each.url) == _shape(stored.url)]
+    peers = [each.id for each in alike if each.kind == stored.kind] or [each.id for each in alike]
+
+    def strangers(kind: PageKind) -> list[StoredPage]:
+        ids = [entry.id for entry in list_pages(db, stored.shop_id, kind, _LOOKED_THROUGH)]
+        return load_pages(db, _spread([each for each in ids if each not in (stored.id, *peers)], _STRANGERS))
+
+    return Sample(
+        stored,
+        load_pages(db, _spread(peers, _PEERS)),
+        strangers(PageKind.LISTING),
+        strangers(PageKind.PRODUCT),
+    )
+
+
+def _shape(url: str) -> tuple[str, int, str]:
+    """What the addresses of one kind of page share: a first folder or script, a depth and an ending."""
+    steps = path_and_query(url).partition("?")[0].strip("/").split("/")
+    has_start = len(steps) > 1 or "?" in url
+    return re.sub(r"\d+", "", steps[0]) if has_start else "", len(steps), steps[-1].partition(".")[2]
+
+
+def _spread(ids: list[int], count: int) -> list[int]:
+    """Pages crawled one after another tend to be of one category."""
+    return ids[:: max(1, len(ids) // count)][:count]
+
+
+def thumbnails_of(db: Connection, shop_id: int, urls: Collection[str]) -> dict[str, str]:
+    """The thumbnail's digest, for each of these pictures that has one."""
+    query = select(image.c.url, image.c.thumbnail).where(
+        image.c.shop_id == shop_id, image.c.thumbnail.is_not(None)
+    )
+    return {
+        url: digest
+        for hashes in chunks(map(digest_of, urls))
+        for url, digest in db.execute(query.where(image.c.url_hash.in_(hashes)))
+    }

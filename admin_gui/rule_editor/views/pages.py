@@ -1,0 +1,62 @@
+"""Stored pages: finding one, fetching one, and its copy for the sandbox."""
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from admin_gui.rule_editor.fetching import FETCH, start_fetch
+from admin_gui.rule_editor.sandbox import POLICY, inert_copy, picture_urls
+from admin_gui.rule_editor.stored_pages import find_pages, shop_page, thumbnails_of
+from admin_gui.rule_editor.views.shell import load_shop, render_page
+from admin_gui.tasks.records import State, get_task
+from catalog import limits
+from catalog.errors import NotFoundError
+from catalog.images import thumbnail_path
+from search_web.context import current_database
+from site_rules.decoding import encoding_named
+from site_rules.model import Rules
+from site_rules.stored import rules_for, stored_document
+
+blueprint = Blueprint("pages", __name__, url_prefix="/pages")
+
+
+@blueprint.get("")
+def find(shop_id: int) -> str:
+    shop = load_shop(shop_id)
+    words, kind = request.args.get("q", "")[: limits.URL_LENGTH], request.args.get("kind", "")[:20]
+    with current_database().read() as db:
+        choices = find_pages(db, shop.id, words, kind)
+    return render_page("pages", shop, choices=choices, words=words, kind=kind)
+
+
+@blueprint.get("/<id:page_id>/copy")
+def copy(shop_id: int, page_id: int) -> Response:
+    """`encoding` is the draft's, and is empty where the draft names none."""
+    shop = load_shop(shop_id)
+    with current_database().read() as db:
+        rules = rules_for(db, shop)
+        if "encoding" in request.args:
+            named = encoding_named(request.args["encoding"])
+            rules = Rules(encoding=named.name if named else None)
+        document = stored_document(shop_page(db, shop.id, page_id), rules)
+        digests = thumbnails_of(db, shop.id, picture_urls(document))
+    paths = {url: f"{request.script_root}{thumbnail_path(digest)}" for url, digest in digests.items()}
+    html = render_template("admin/rules/copy.html", body=inert_copy(document, paths))
+    return Response(html, headers={"Content-Security-Policy": POLICY, "X-DNS-Prefetch-Control": "off"})
+
+
+@blueprint.post("/fetch")
+def fetch(shop_id: int) -> ResponseReturnValue:
+    task_id = start_fetch(load_shop(shop_id), request.form.get("url", ""))
+    return redirect(url_for(".fetching", shop_id=shop_id, task_id=task_id), 303)
+
+
+@blueprint.get("/fetch/<id:task_id>")
+def fetching(shop_id: int, task_id: int) -> ResponseReturnValue:
+    shop = load_shop(shop_id)
+    with current_database().read() as db:
+        task = get_task(db, task_id)
+    if (task.kind, task.shop_id) != (FETCH, shop.id):
+        raise NotFoundError("This shop has no such fetch.")
+    if task.state == State.DONE:
+        return redirect(url_for("admin.rules.editor.show", shop_id=shop.id, page=task.result))
+    return render_page("fetching", shop, task=task)

@@ -1,0 +1,137 @@
+"""From a draft to a saved version: the back-test, its outcome, and the decision."""
+
+from flask import Blueprint, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from admin_gui.forms import done, optional_id, required_id
+from admin_gui.rule_editor.proposals import (
+    EDIT,
+    REPAIR,
+    finished_proposal,
+    proposal_of,
+    proposal_task,
+    save_unless_outdated,
+    start_proposal,
+)
+from admin_gui.rule_editor.proposing import repaired_text, tested_text
+from admin_gui.rule_editor.stored_pages import count_pages
+from admin_gui.rule_editor.text_changes import changed_lines, combined
+from admin_gui.rule_editor.views.shell import load_shop, render_page, to_proposal
+from admin_gui.tasks.records import Task, latest_task
+from catalog.errors import InputError
+from catalog.rule_versions import rule_text
+from catalog.shops import Shop
+from parser.rules.breakage import broken_fields
+from search_web.context import current_database
+
+blueprint = Blueprint("proposals", __name__)
+
+TESTING = "Testing the rules on the stored pages"
+
+
+@blueprint.post("/proposals")
+def test(shop_id: int) -> ResponseReturnValue:
+    shop = load_shop(shop_id)
+    text, base = request.form.get("text", "").replace("\r\n", "\n"), required_id("base")
+    if base > shop.rules_version:
+        raise InputError(f"This shop’s rules have no version {base}. Discard the draft and start again.")
+    back = url_for("admin.rules.editor.show", shop_id=shop.id, page=optional_id("page"))
+    return to_proposal(shop, start_proposal(EDIT, TESTING, shop, back, tested_text, text, base, "", False))
+
+
+@blueprint.get("/proposals/<id:task_id>")
+def show(shop_id: int, task_id: int) -> str:
+    shop = load_shop(shop_id)
+    with current_database().read() as db:
+        task = proposal_task(db, shop.id, task_id)
+    return _render("proposal", shop, task)
+
+
+@blueprint.post("/proposals/<id:task_id>/again")
+def test_again(shop_id: int, task_id: int) -> ResponseReturnValue:
+    """`how` is `full` for every page, or says how to meet a version that was saved meanwhile."""
+    shop, how = load_shop(shop_id), request.form.get("how")
+    with current_database().read() as db:
+        task = proposal_task(db, shop.id, task_id)
+        proposal, text = finished_proposal(task)
+        base = proposal.base
+        if how in ("combine", "replace"):
+            # The version that the operator was shown: if yet another has come, they are told again.
+            base = required_id("seen")
+            theirs = rule_text(db, shop.id, base)
+        if how == "combine":
+            merged = combined(rule_text(db, shop.id, proposal.base), text, theirs)
+            if merged is None:
+                raise InputError("Both versions change the same lines, so they cannot be combined.")
+            text = merged
+    arguments = (text, base, proposal.note, how == "full")
+    return to_proposal(
+        shop, start_proposal(task.kind, TESTING, shop, task.next_url or "", tested_text, *arguments)
+    )
+
+
+@blueprint.post("/proposals/<id:task_id>/save")
+def save(shop_id: int, task_id: int) -> ResponseReturnValue:
+    shop = load_shop(shop_id)
+    with current_database().read() as db:
+        task = proposal_task(db, shop.id, task_id)
+    proposal, text = finished_proposal(task)
+    note = request.form.get("note", proposal.note)
+    version = current_database().retrying(
+        lambda db: save_unless_outdated(db, shop.id, proposal.base, text, note)
+    )
+    if version is None:
+        flash("Nothing was saved.", "warn")
+        return to_proposal(shop, task.id)
+    editor = url_for("admin.rules.editor.show", shop_id=shop.id)
+    if task.kind == EDIT:
+        editor = f"{task.next_url}#saved"
+    return done(f"Saved as version {version}." if version > proposal.base else "Nothing had changed.", editor)
+
+
+@blueprint.get("/repair")
+def repair(shop_id: int) -> str:
+    """Looking for a repair changes no rule, so it starts as soon as someone comes to see one."""
+    shop = load_shop(shop_id)
+    with current_database().read() as db:
+        is_broken = bool(broken_fields(db, shop))
+        task = latest_task(db, REPAIR, shop.id)
+    if not is_broken:
+        return render_page("repair", shop, task=None)
+    found = task and proposal_of(task)
+    if not task or (found and found.base != shop.rules_version):
+        task_id = _look_for_repair(shop)
+        with current_database().read() as db:
+            task = proposal_task(db, shop.id, task_id)
+    return _render("repair", shop, task)
+
+
+@blueprint.post("/repair")
+def repair_again(shop_id: int) -> ResponseReturnValue:
+    _look_for_repair(load_shop(shop_id))
+    return redirect(url_for(".repair", shop_id=shop_id), 303)
+
+
+def _look_for_repair(shop: Shop) -> int:
+    back = url_for("admin.rules.editor.show", shop_id=shop.id)
+    return start_proposal(REPAIR, "Looking for the old values on the new pages", shop, back, repaired_text)
+
+
+def _render(name: str, shop: Shop, task: Task) -> str:
+    proposal = proposal_of(task)
+    if proposal is None or proposal.text is None:
+        return render_page(name, shop, task=task, proposal=None)
+    with current_database().read() as db:
+        base, present = (rule_text(db, shop.id, version) for version in (proposal.base, shop.rules_version))
+        stored = count_pages(db, shop.id)
+    return render_page(
+        name,
+        shop,
+        task=task,
+        proposal=proposal,
+        stored=stored,
+        is_present=proposal.text == present,
+        lines=changed_lines(base, proposal.text),
+        their_lines=changed_lines(base, present),
+        can_combine=combined(base, proposal.text, present) is not None,
+    )
