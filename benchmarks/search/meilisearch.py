@@ -43,6 +43,8 @@ def meilisearch(program: str, folder: Path, count: int) -> Iterator[Callable[[Ar
         running(command, lambda: is_listening(port), folder),
         httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=300) as client,
     ):
+        # Compressed answers come in pieces, and each request would wait for a delayed acknowledgement.
+        client.headers["Accept-Encoding"] = "identity"
         client.patch("/indexes/products/settings", json=_SETTINGS).raise_for_status()
         for blocks in chunks(products(count), 100):
             lines = "\n".join(json.dumps(_document(item)) for block in blocks for item in block)

@@ -125,7 +125,7 @@ class Analyzer:
         if piece.endswith("+") and not piece.endswith("++"):
             return (*self._read(piece[:-1]), self._plain_word("plus")._replace(text="+"))
         compact = re.sub(r"'s$|[-'&. ]", "", piece).replace("++", "plusplus").replace("#", "sharp")
-        if any(map(str.isdigit, compact)):
+        if any(map(str.isdecimal, compact)):
             return (Word(piece, Kind.CODE, encoded(compact), self._code_parts(compact), compact),)
         halves = [half for half in re.split("['&]", piece) if len(half) > 2 and half.isalpha()]
         parts = tuple(self.term_of(half) for half in halves if half != compact)

@@ -35,8 +35,8 @@ def _fold_character(character: str) -> str:
     plain = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", character)).casefold()
     if "⁄" in plain:
         return " " + plain.replace("⁄", "/")
-    if character.isdecimal():
-        return str(int(character))
+    if character.isdigit():
+        return str(unicodedata.digit(character))
     if unicodedata.name(character, "").startswith("LATIN"):
         return anyascii(plain).lower()
     return unicodedata.normalize("NFC", plain)

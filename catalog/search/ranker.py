@@ -12,25 +12,29 @@ from catalog.search.language import Language
 from catalog.search.terms import Term
 
 # What a word is worth by where the product has it. The title's main part counts 1.
-IN_OTHER_NAME = 0.85
-IN_TITLE_DETAIL = 0.8
-IN_TITLE_PURPOSE = 0.65
-IN_CATEGORY = 0.6
+_IN_OTHER_NAME = 0.85
+_IN_TITLE_DETAIL = 0.8
+_IN_TITLE_PURPOSE = 0.65
+_IN_CATEGORY = 0.6
 IN_DESCRIPTION = 0.35
-SCATTERED = 0.5
+_SCATTERED = 0.5
 
-# Added to the weighted share of the query's words that the product has.
-PHRASE_BONUS = 0.12
-HEAD_BONUS = 0.14
-CATEGORY_BONUS = 0.06
-FOCUS_BONUS = 0.10
-ACCESSORY_PENALTY = 0.12
-EDITION_PENALTY = 0.08
-RIVAL_PENALTY = 0.2
-OTHER_HEAD = 0.5
-STOCK_BONUS = 0.008
-SHOPS_BONUS = 0.003
+# These raise or lower the weighted share of the query's words that the product has, by so much of it.
+_PHRASE_BONUS = 0.12
+_HEAD_BONUS = 0.14
+_CATEGORY_BONUS = 0.06
+_FOCUS_BONUS = 0.10
+_ACCESSORY_PENALTY = 0.12
+_EDITION_PENALTY = 0.08
+# The part of the head bonus for a title whose head is some other word of the query.
+_OTHER_HEAD = 0.5
+# The part of a missing word's share that is lost again when the title contradicts it.
+_RIVAL_PENALTY = 0.2
+# Small enough to do little more than break ties.
+_STOCK_BONUS = 0.008
+_SHOPS_BONUS = 0.003
 
+# By how many places the second word follows the first.
 _CLOSENESS = {1: 1.0, 2: 0.6, 3: 0.3, 0: 1.0, -1: 0.4, -2: 0.25}
 
 
@@ -99,32 +103,32 @@ class Ranker:
             if place is not None and sought.term.is_required:
                 places.append(place)
             if worth < 1 and sought.rival and sought.rival.search(text, 0, layout.main):
-                coverage -= sought.share * (1 - worth) * RIVAL_PENALTY
+                coverage -= sought.share * (1 - worth) * _RIVAL_PENALTY
             if worth and sought.heads:
                 if any(head in text for head in sought.heads):
-                    kind = max(kind, 1.0 if sought.term.is_head else OTHER_HEAD)
+                    kind = max(kind, 1.0 if sought.term.is_head else _OTHER_HEAD)
                 if sought.term.is_head and sought.in_category in text[layout.names : layout.category]:
                     category = 1.0
         title_words = text.count(NEXT_WORD, 0, layout.title) + 1
         bonus = (
-            PHRASE_BONUS * _closeness(places) / max(1, len(self._sought) - 1)
-            + HEAD_BONUS * kind
-            + CATEGORY_BONUS * category
-            + FOCUS_BONUS * len(set(places)) / (title_words + 1)
+            _PHRASE_BONUS * _closeness(places) / max(1, len(self._sought) - 1)
+            + _HEAD_BONUS * kind
+            + _CATEGORY_BONUS * category
+            + _FOCUS_BONUS * len(set(places)) / (title_words + 1)
             - self._penalty(text, layout, places, is_named=kind == 1)
         )
         shops = log2(candidate.shop_ids.count(" ") + 1)
-        return coverage * (1 + bonus) + STOCK_BONUS * candidate.in_stock + SHOPS_BONUS * shops
+        return coverage * (1 + bonus) + _STOCK_BONUS * candidate.in_stock + _SHOPS_BONUS * shops
 
     def _penalty(self, text: str, layout: _Layout, places: Sequence[int], is_named: bool) -> float:
         """For being something else: "Fernbox 7 Pro" or "Fernbox 7 case" when asked for "Fernbox 7"."""
         words = text[: layout.main].split(NEXT_WORD)
         following = [words[place + 1].split()[0] for place in sorted(places) if place + 1 < len(words)]
-        penalty = 0.0 if self._other_editions.isdisjoint(following) else EDITION_PENALTY
+        penalty = 0.0 if self._other_editions.isdisjoint(following) else _EDITION_PENALTY
         if is_named or self._wants_accessory:
             return penalty
         is_accessory = ACCESSORY in text or not self._accessories.isdisjoint(following[-1:])
-        return penalty + ACCESSORY_PENALTY * is_accessory
+        return penalty + _ACCESSORY_PENALTY * is_accessory
 
 
 def _sought(term: Term, share: float, before: Term | None) -> _Sought:
@@ -151,7 +155,7 @@ def _rival(word: Word) -> re.Pattern[str] | None:
 def _layout_of(text: str) -> _Layout:
     title = text.find(SECTION)
     names = text.find(SECTION, title + 1)
-    aside_worth = IN_TITLE_PURPOSE if PURPOSE in text else IN_TITLE_DETAIL
+    aside_worth = _IN_TITLE_PURPOSE if PURPOSE in text else _IN_TITLE_DETAIL
     return _Layout(text.find(ASIDE), title, names, text.find(SECTION, names + 1), aside_worth)
 
 
@@ -178,8 +182,8 @@ def _worth_at(offset: int, layout: _Layout, is_aside: bool) -> float:
     if offset < layout.title:
         return 1.0 if is_aside else layout.aside_worth
     if offset < layout.names:
-        return IN_OTHER_NAME
-    return IN_CATEGORY if offset < layout.category else IN_DESCRIPTION
+        return _IN_OTHER_NAME
+    return _IN_CATEGORY if offset < layout.category else IN_DESCRIPTION
 
 
 def _place_at(text: str, layout: _Layout, offset: int) -> int | None:
@@ -192,7 +196,7 @@ def _togetherness(text: str, layout: _Layout, first: int, others: Sequence[str])
     if min(offsets) < 0:
         return 0.0
     start, end = _place_at(text, layout, first), _place_at(text, layout, offsets[-1])
-    return 1.0 if start is not None and end is not None and 0 <= end - start <= len(others) else SCATTERED
+    return 1.0 if start is not None and end is not None and 0 <= end - start <= len(others) else _SCATTERED
 
 
 def _closeness(places: Sequence[int]) -> float:

@@ -31,6 +31,7 @@ english = analyzer_for("en")
         ["batteries", "battery"],
         ["TVs", "tv"],
         ["men's", "men’s"],
+        ["a3", "a٣", "a³", "a⓷", "a፫"],
         ["S8+", "s8 plus"],
         ["wash\u00ading", "washing"],
         ["4006381333931", "04006381333931"],
