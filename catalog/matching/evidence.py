@@ -70,7 +70,9 @@ def gather_evidence(first: Entry, second: Entry, conflicts: list[str], index: Te
     signs["own_words_both"] = min(left.own_word, right.own_word) * doubt
     signs["own_lead_both"] = min(left.own_lead, right.own_lead) * doubt
     if left.own_marks and right.own_marks:
-        signs["own_numbers_both"] = doubt
+        # A part number on one side and a figure such as 2.5 on the other need not disagree.
+        lengths = [{len(mark) > _LONG_CODE for mark in cover.own_marks} for cover in (left, right)]
+        signs["own_numbers_both" if lengths[0] & lengths[1] else "own_numbers_unlike"] = doubt
         is_numbered = least > 0.7 and all(len(mark) <= 2 for mark in left.own_marks + right.own_marks)
         if strength < 0.5 or is_numbered:
             conflicts.append("model")

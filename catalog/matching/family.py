@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from hashlib import blake2b
 
-from catalog.db.columns import digest_of
 from catalog.matching.codes import Code
 from catalog.matching.vocabulary import COLOURS
 
@@ -20,7 +20,8 @@ def family_term(words: list[str], codes: list[Code], traits: Mapping[str, list[s
         kept = [kept[0], stem, *traits.get("accessory", ()), *traits.get("model tier", ())]
     if len(kept) < 2:
         return ""
-    return (_BY_CODE if stem else _BY_WORDS) + digest_of(" ".join(sorted(set(kept))))[:14]
+    digest = blake2b(" ".join(sorted(set(kept))).encode(), digest_size=7).hexdigest()
+    return (_BY_CODE if stem else _BY_WORDS) + digest
 
 
 def family_of(terms: Sequence[str], count: Callable[[str], int]) -> str | None:

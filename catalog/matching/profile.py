@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from sys import intern
 from typing import NamedTuple, Self
 
 from catalog import limits
@@ -85,7 +86,9 @@ def profile_of(facts: Facts) -> Profile:
     text = _DECIMAL_COMMA.sub(".", measures.text).replace("'s ", "s ")
     text, sizes = _take_sizes(_CODE_ENDING.sub(r"\1\2", text) if "/" in text else text)
     tokens = _WORD.findall(_HYPHENATED.sub(_join_code, text))[: 2 * _MOST_WORDS]
-    words = list(dict.fromkeys([COLOURS.get(token, token) for token in tokens if token not in FILLERS]))
+    words = list(
+        dict.fromkeys([intern(COLOURS.get(token, token)) for token in tokens if token not in FILLERS])
+    )
     del words[_MOST_WORDS:]
     marks = [word for word in words if not word.isalpha() and is_mark(word)]
     codes = find_codes(tokens, marks)

@@ -7,8 +7,9 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from sys import intern
 
-from catalog.db.tables.matching import TERM_LENGTH
+from catalog.limits import TERM_LENGTH
 from catalog.matching.profile import Profile
 
 # A term lists this many of its offers at most, so a lookup costs the same in a catalogue of any size.
@@ -38,7 +39,7 @@ def terms_of(profile: Profile) -> list[str]:
         terms.append(gtin_term(profile))
     if profile.mpn:
         terms.append(mpn_term(profile))
-    return list(dict.fromkeys([term[:TERM_LENGTH].rstrip() for term in terms if term]))
+    return list(dict.fromkeys([intern(term[:TERM_LENGTH].rstrip()) for term in terms if term]))
 
 
 def weighed_terms(profile: Profile) -> list[str]:

@@ -6,12 +6,10 @@ from catalog import limits
 from catalog.db.columns import Id
 from catalog.db.tables.base import owner_column, table
 
-TERM_LENGTH = 40
-
 # See catalog/matching/terms.py.
 match_term = table(
     "match_term",
-    Column("term", String(TERM_LENGTH), primary_key=True),
+    Column("term", String(limits.TERM_LENGTH), primary_key=True),
     Column("offers", Integer, nullable=False),
     Column("shops", BigInteger, nullable=False),
     Column("listed", LargeBinary, nullable=False),

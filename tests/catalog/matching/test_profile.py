@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog.db.tables.matching import TERM_LENGTH
+from catalog.limits import TERM_LENGTH
 from catalog.matching.measures import read_measures
 from catalog.matching.offline import PlainOffer, match_offers
 from catalog.matching.profile import Facts, Profile, profile_of
