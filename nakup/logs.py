@@ -11,7 +11,18 @@ from nakup.terminal import printable
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "taskName"}
 # At the level of information, these report every request or task.
-_CHATTY = ("httpx", "httpcore", "alembic", "celery", "kombu", "PIL", "protego", "waitress", "asyncio")
+_CHATTY = (
+    "httpx",
+    "httpcore",
+    "alembic",
+    "celery",
+    "kombu",
+    "redis",
+    "PIL",
+    "protego",
+    "waitress",
+    "asyncio",
+)
 
 
 class _JsonFormatter(logging.Formatter):

@@ -39,7 +39,7 @@ def celery_app(settings: Settings) -> Celery:
 
 def queue_lengths(app: Celery, *queues: str) -> list[int]:
     try:
-        with app.connection_for_write() as connection:
+        with app.pool.acquire(block=True) as connection:
             connection.ensure_connection(max_retries=0)
             return [connection.default_channel.client.llen(queue) for queue in queues]
     except BROKER_ERRORS as error:

@@ -44,6 +44,7 @@ class Node:
         """Run tasks until the stop."""
         from celery.worker import state
 
+        self._app.set_default()  # The pool's threads look tasks up in the default application.
         controller = self._app.WorkController(
             pool_cls="threads",
             concurrency=self._pipeline.settings.parser_processes + _THREADS_BESIDE_PARSERS,
