@@ -56,5 +56,5 @@ def _show(results: SearchResults) -> None:
 
 def _row(card: dict[str, Any]) -> list[Any]:
     best = card["best_offer"]
-    price = f"{best['price']} {best['currency'] or ''}".strip()
+    price = f"{best['price'] or ''} {best['currency'] or ''}".strip()
     return [card["id"], card["title"], price, best["shop"], card["offer_count"]]
