@@ -43,5 +43,8 @@ constraints: .venv/.base
 		|| echo "mysqlclient cannot be built: apt-get install libmariadb-dev pkg-config gcc python3-dev"
 
 .venv/.bench: .venv/.base
+	bash .ci/install-packages nginx-light libnginx-mod-http-echo mariadb-server libmariadb-dev pkg-config gcc
+	$(BIN)/python -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null \
+		|| bash .ci/install-packages python3-dev
 	$(INSTALL) -e '.[bench,mysql]'
 	touch $@

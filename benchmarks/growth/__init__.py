@@ -1,0 +1,1 @@
+"""How importing, matching, indexing and the pages keep up as the catalogue grows."""

@@ -1,0 +1,49 @@
+"""Times whole requests for the home page, product pages and the admin's dashboard."""
+
+import random
+import time
+from collections.abc import Sequence
+from statistics import median
+
+from flask.testing import FlaskClient
+
+from admin_gui.credentials import start_login
+from admin_gui.guard import LOGIN_KEY
+from catalog.db.database import Database
+from catalog.errors import NakupError
+from catalog.products.listings import last_product_id
+from catalog.settings import Settings
+from nakup.app import create_app
+
+_REQUESTS = 30
+
+
+def time_pages(database: Database, settings: Settings) -> dict[str, dict[str, float]]:
+    """The first request of a kind also compiles its templates and counts what later ones reuse."""
+    app = create_app(settings, database)
+    client = app.test_client()
+    with database.write() as db:
+        login, last_id = start_login(db), last_product_id(db)
+    cookie = app.session_interface.get_signing_serializer(app).dumps({LOGIN_KEY: login})
+    client.set_cookie(app.config["SESSION_COOKIE_NAME"], cookie, path="/admin")
+    product_ids = random.Random(1).sample(range(1, last_id + 1), _REQUESTS)
+    return {
+        "home": _timed(client, ["/"] * _REQUESTS),
+        "product": _timed(client, [f"/product/{id_}/-" for id_ in product_ids]),
+        "dashboard": _timed(client, ["/admin/"] * _REQUESTS),
+    }
+
+
+def _timed(client: FlaskClient, paths: Sequence[str]) -> dict[str, float]:
+    times = []
+    for path in paths:
+        started = time.perf_counter()
+        response = client.get(path, follow_redirects=True)
+        times.append(1000 * (time.perf_counter() - started))
+        if response.status_code != 200 or "login" in response.request.path:
+            raise NakupError(f"{path} led to {response.request.path} and a {response.status_code}.")
+    return {
+        "first_ms": round(times[0], 1),
+        "median_ms": round(median(times[1:]), 1),
+        "slowest_ms": round(max(times[1:]), 1),
+    }

@@ -1,0 +1,27 @@
+"""One of the jobs of `nakup import`, alone in its process: `import FILE...`, `match` or `index`."""
+
+import sys
+from pathlib import Path
+
+from catalog.matching.job import match_batch
+from catalog.publish import publish_batch
+from catalog.shops import shop_for_import
+from nakup.terminal import opened
+from parser.feeds.load import load_feed
+
+
+def main(stage: str, *files: str) -> None:
+    with opened() as (settings, database):
+        if stage == "import":
+            for path in map(Path, files):
+                with database.write() as db:
+                    shop = shop_for_import(db, path.stem)
+                load_feed(database, settings, shop, path)
+        else:
+            job = {"match": match_batch, "index": publish_batch}[stage]
+            while job(database, settings):
+                pass
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
