@@ -51,7 +51,7 @@ def read_rule_text(path: str | PathLike[str]) -> str:
 
 def decode_rule_text(saved: bytes, source: str) -> str:
     _check_size(len(saved), source)
-    return _in_named_code_page(saved) or decode_text(saved)
+    return re.sub(r"\r\n?", "\n", _in_named_code_page(saved) or decode_text(saved))
 
 
 def _in_named_code_page(saved: bytes) -> str | None:

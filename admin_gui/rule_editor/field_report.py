@@ -78,13 +78,13 @@ def _field_report(
         return report
     if found := try_selectors(document, field.key, selectors, rules):
         is_ours = receipt and receipt.source == "rule"
-        report |= {"value": found.value[:_VALUE_LENGTH], "nodes": found.nodes}
+        report |= {"value": _worded(field.key, found.value), "nodes": found.nodes}
         if not is_ours:
             report["receipt"] = {"source": "rule", "path": str(selectors[0]), "text": found.text}
     if block.item and holders:
         report["items"] = [len(holders), len(offers)]
     elsewhere = (try_selectors(peer, field.key, selectors, rules) for peer in peers)
-    return report | {"elsewhere": [other and other.value[:_VALUE_LENGTH] for other in elsewhere]}
+    return report | {"elsewhere": [other and _worded(field.key, other.value) for other in elsewhere]}
 
 
 def shown_value(offer: Offer, name: str) -> str:
@@ -93,4 +93,8 @@ def shown_value(offer: Offer, name: str) -> str:
         return f"{amount_text(value, offer.currency)} {offer.currency or ''}".strip()
     if name == "attributes":
         value = ", ".join(f"{key}: {text}" for key, text in value.items())
-    return "" if value is None else str(value)[:_VALUE_LENGTH]
+    return "" if value is None else _worded(name, str(value))
+
+
+def _worded(name: str, value: str) -> str:
+    return value.replace("_", " ") if name == "availability" else value[:_VALUE_LENGTH]

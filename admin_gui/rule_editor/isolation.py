@@ -4,10 +4,13 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
+
+import psutil
 
 from catalog.errors import InputError, NakupError
 
@@ -15,6 +18,8 @@ T = TypeVar("T")
 OnProgress = Callable[[int, int], None]
 
 _START_SECONDS = 120
+_WALL_SECONDS = 120
+_LOOK_SECONDS = 0.2
 _IDLE_SECONDS = 900
 _KEPT_IDLE = 2
 
@@ -37,6 +42,17 @@ class _Runner:
             return self.pipe.poll(_START_SECONDS) and self.pipe.recv() == "started"
         return False
 
+    def answers_within(self, seconds: float) -> bool:
+        """Processor time counts, so that a busy machine does not get sound rules refused."""
+        deadline = time.monotonic() + _WALL_SECONDS + seconds
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.pid)
+            allowed = sum(process.cpu_times()[:2]) + seconds
+            while not self.pipe.poll(_LOOK_SECONDS):
+                if sum(process.cpu_times()[:2]) > allowed or time.monotonic() > deadline:
+                    return False
+        return True
+
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
@@ -50,7 +66,7 @@ _guard = threading.Lock()
 def run_apart(
     function: Callable[..., T], *arguments: Any, seconds: float, on_progress: OnProgress | None = None
 ) -> T:
-    """Call a module's function, and raise InputError once it has been silent for `seconds`.
+    """Call a module's function, and raise InputError once it has worked for `seconds` without a word.
 
     With `on_progress`, the function gets a last argument that reports to it.
     """
@@ -84,7 +100,7 @@ def _runner_for(call: tuple[Any, ...]) -> _Runner:
 
 
 def _outcome(runner: _Runner, seconds: float, on_progress: OnProgress | None) -> tuple[str, Any]:
-    while runner.pipe.poll(seconds):
+    while runner.answers_within(seconds):
         try:
             kind, value = runner.pipe.recv()
         except (OSError, EOFError):

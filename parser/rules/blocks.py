@@ -63,13 +63,14 @@ def with_field(
     number = len(rules.page) if number is None else number
     if old and keep_old:
         selectors = list(dict.fromkeys([*selectors, *selectors_of(old, field)]))
-    text = set_field(text if old else insert_block(text, number), number, field, selectors)
+    unedited = text if old else insert_block(text, number)
+    text = set_field(unedited, number, field, selectors)
     new = parse_rules(text, "rules").page[number]
     is_ours = old is None or _gate_of(old) in (_OPEN, _chosen_gate(old, document, strangers))
     if (as_list and not new.is_listing) or (is_ours and not _reads_something(new)):
         return remove_block(text, number)
     if is_ours and (gate := _chosen_gate(new, document, strangers)).admits(document):
-        text = _with_gate(text, number, gate)
+        text = set_field(_with_gate(unedited, number, gate), number, field, selectors)
     elif old is None:
         raise InputError("That finds nothing on this page.")
     return _still_fitting(text, document, number, "That finds nothing on this page.")

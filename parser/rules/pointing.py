@@ -1,6 +1,7 @@
 """From a click on a page to a rule, for the rule editor."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -8,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from catalog.errors import InputError
 from catalog.money import amount_text
 from parser.rules.apply import PAGE_WIDE_FIELDS, items_of
-from parser.rules.candidates import Candidate, Place, ambiguity_cost, candidates_for, try_on, value_of
+from parser.rules.candidates import Candidate, Place, Trial, ambiguity_cost, candidates_for, try_on, value_of
 from parser.rules.cuts import after_label
 from parser.rules.fields import ADDRESS_FIELDS, MONEY_FIELDS, Notation, read_field, text_reader
 from parser.rules.items import item_selector
@@ -22,7 +23,6 @@ from site_rules.selectors import Scope
 POINTABLE = (*FIELDS, "item", "next")
 """The fields that can be pointed at, besides `attributes.NAME`."""
 
-_CHECKED_ON_OTHERS = 12
 _ITEMS_SHOWN = 200
 _LABELLED_FIELDS = ("sku", "gtin", "mpn", "brand", "variant", "attributes")
 
@@ -55,6 +55,8 @@ def point_at(
     if field == "item":
         return _shown_items(document, [item_selector(document, node)])
     scope, siblings = _scope_around(document, block, node, field)
+    if field not in ADDRESS_FIELDS:
+        node = _innermost(node)
     title = None if scope.item else title_node(document, block)
     shown = visible_text(node)[:60]
     # A click on a label, a currency sign or the text of a link means the element around it.
@@ -65,7 +67,7 @@ def point_at(
             found := candidates_for(scope, field, Place(holder), wanted, notation, title)
         ):
             pages = siblings or [Scope(other) for other in others]
-            best = min(found[:_CHECKED_ON_OTHERS], key=lambda each: _cost_on(pages, field, each, notation))
+            best = _best_on(pages, field, found, notation)
             if pointed := _shown([scope], field, [best.selector], notation):
                 return pointed
     raise InputError(
@@ -96,6 +98,14 @@ def check_field(field: str) -> None:
 def title_node(document: Document, block: PageRule) -> LexborNode | None:
     title = read_field(Scope(document), "title", block.title, Notation())
     return (title.found.node if title else None) or document.tree.css_first("h1")
+
+
+def _innermost(node: LexborNode) -> LexborNode:
+    """A click beside a word lands on the box around it, which is the harder one to name."""
+    text = visible_text(node)
+    while text and (inner := next((child for child in node.iter() if visible_text(child) == text), None)):
+        node = inner
+    return node
 
 
 def _scope_around(
@@ -133,10 +143,27 @@ def _value_in(scope: Scope, field: str, node: LexborNode, notation: Notation) ->
     return value_of(scope, field, text, notation)
 
 
-def _cost_on(pages: Sequence[Scope], field: str, candidate: Candidate, notation: Notation) -> float:
-    trials = [try_on(page, field, candidate.selector, notation) for page in pages]
-    faults = sum(6 * (trial.value is None) + ambiguity_cost(field) * trial.is_ambiguous for trial in trials)
-    return candidate.cost + faults / max(len(trials), 1)
+def _best_on(
+    pages: Sequence[Scope], field: str, candidates: Sequence[Candidate], notation: Notation
+) -> Candidate:
+    """The candidates come cheapest first, and other pages only add to a cost."""
+    best, least = candidates[0], inf
+    for candidate in candidates:
+        if candidate.cost >= least:
+            break
+        faults = sum(_fault(field, try_on(page, field, candidate.selector, notation)) for page in pages)
+        if (cost := candidate.cost + faults / max(len(pages), 1)) < least:
+            best, least = candidate, cost
+    return best
+
+
+def _fault(field: str, trial: Trial) -> float:
+    if trial.is_ambiguous:
+        return ambiguity_cost(field)
+    if field == "old_price":
+        # Most products are not on sale, so a selector that always finds something finds the price.
+        return 0 if trial.value is None or (trial.node and is_crossed_out(trial.node)) else 6
+    return 6 if trial.value is None else 0
 
 
 def _shown_items(document: Document, selectors: Sequence[Selector]) -> Pointed:

@@ -38,7 +38,7 @@ function send(edit, { source = null, onProblem = (message) => say(message, "bad"
       showReport(source);
       onDone?.();
     } catch (error) {
-      onProblem(error.message);
+      onProblem(error.message, error.isRefusal);
     } finally {
       waiting -= 1;
       root.setAttribute("aria-busy", waiting > 0);
@@ -51,11 +51,11 @@ function reread(onDone) {
   showDraft();
   send(null, {
     onDone,
-    onProblem(message) {
+    onProblem(message, isRefusal) {
       showTextOutcome(message, true);
-      showView("text");
+      if (isRefusal) showView("text");
       if (!stage) return;
-      say("The rules have a fault. Correct it in their text, or undo.", "bad");
+      say(isRefusal ? "The rules have a fault. Correct it in their text, or undo." : message, "bad");
       if (!report) stage.load(setup.copyUrl);
     },
   });
@@ -184,7 +184,8 @@ async function settled() {
 }
 
 on("[data-view]", "click", (button) => {
-  showView((place.view = button.dataset.view));
+  place.view = button.dataset.view;
+  showView(place.view);
   remember(`place.${setup.shop}`, place);
 });
 on("[data-list]", "click", (button) => {

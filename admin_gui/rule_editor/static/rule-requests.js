@@ -12,8 +12,9 @@ export async function ask(url, body) {
   if (!response) throw new Error("The server does not answer. Your changes are kept in this tab.");
   if (response.redirected) throw new Error("You have been logged out. Reload the page; your changes are kept.");
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.error ?? "The server could not do that. Its log has the details.");
-  return answer;
+  if (response.ok) return answer;
+  const error = new Error(answer.error ?? "The server could not do that. Its log has the details.");
+  throw Object.assign(error, { isRefusal: response.status === 400 });
 }
 
 let postponed = null;

@@ -8,6 +8,8 @@ export class SelectorBoxes {
   constructor(list, onInput) {
     this.#list = list;
     list.addEventListener("input", () => onInput(this.#typed()));
+    // The boxes wrap long selectors, but a line break would become part of a regex.
+    list.addEventListener("beforeinput", (event) => event.inputType === "insertLineBreak" && event.preventDefault());
   }
 
   /** With `hasSpare`, an empty set comes first, for one more alternative. */

@@ -99,3 +99,25 @@ def test_a_click_on_the_wrong_thing_is_explained(shown, field, message):
 def test_generated_names_are_told_from_written_ones():
     assert all(map(is_stable, ["price", "product__title", "ourPrice", "cena2", "price-box", "šifra"]))
     assert not any(map(is_stable, ["css-1x2y3z", "sc-bdVaJa", "_3kXz", "product-1042", "kXzQpW", "a8f3k"]))
+
+
+def test_an_item_is_the_whole_row_whatever_its_stripe_and_the_numbers_in_its_title():
+    rows = "".join(
+        f"<tr class='{'dark' if each.number % 2 else 'light'}'><td><a href='{each.url}'>{each.title} 90</a>"
+        f"<td>{each.price} €"
+        for each in PRODUCTS
+    )
+    page = Document(f"<table><tr><td><a href='/'>Home</a><td><table id='goods'>{rows}</table></table>")
+    pointed = point_at(page, index_of(page, "Fern mug"), "item", Rules())
+    assert [page.elements[index].tag for index in pointed.nodes] == ["tr"] * 6
+
+
+def test_an_old_price_rule_finds_nothing_on_products_that_are_not_on_sale():
+    def layout(product):
+        was = f"List price: <s>{product.was} €</s><br>" if product.was else ""
+        return f"<p>{was}Our price: <b>{product.price} €</b></p>"
+
+    pages = [page_of(layout, product) for product in PRODUCTS]
+    pointed = point_at(pages[1], index_of(pages[1], "1400"), "old_price", Rules(), pages[2:])
+    found = [bool(try_selectors(page, "old_price", pointed.selectors, Rules())) for page in pages]
+    assert found == [bool(product.was) for product in PRODUCTS]
