@@ -1,21 +1,27 @@
 """Registers the shops of a pasted list or a file. They stay paused until the operator says go."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from flask import current_app
+
+from admin_gui.shops.probing import start_probe
+from admin_gui.tasks.runner import Job, current_runner
+from admin_gui.wording import counted
 from catalog import limits
-from catalog.db.database import Database
-from catalog.db.statements import chunks
 from catalog.errors import InputError
 from catalog.shop_lists import ShopList, read_shop_list
-from catalog.shops import Shop, add_shop, shop_at
+from catalog.shops import add_shop, shop_at
 from catalog.text_files import decode_text
+from search_web.context import current_database
 
-_SHOPS_A_TRANSACTION = 50
+ADDING = "adding"
 
 
 class Added(NamedTuple):
-    new: list[Shop]
-    known: list[Shop]
+    new: list[int]
+    """Shop ids, as are `known`."""
+    known: list[int]
     problems: list[str]
 
 
@@ -43,17 +49,36 @@ def _too_many() -> InputError:
     return InputError(f"Add {limits.SHOPS_ADDED_AT_ONCE:,} shops at a time at most.")
 
 
-def add_paused(database: Database, listed: ShopList, allow_private: bool) -> Added:
+def start_adding(listed: ShopList, allow_private: bool) -> int:
+    """Returns the id of a task whose result is an `Added`."""
+    context = current_app.app_context()
+
+    def work(job: Job) -> dict[str, Any]:
+        with context:
+            return add_and_probe(listed, allow_private, job.report)._asdict()
+
+    return current_runner().start(ADDING, f"Adding {counted(len(listed.shops), 'shop')}", work)
+
+
+def add_and_probe(
+    listed: ShopList, allow_private: bool, on_progress: Callable[[int, int], object] | None = None
+) -> Added:
     added = Added([], [], list(listed.problems))
-    for entries in chunks(listed.shops, _SHOPS_A_TRANSACTION):
-        with database.write() as db:
-            for entry in entries:
-                try:
-                    if shop := shop_at(db, entry.url):
-                        added.known.append(shop)
-                    else:
-                        options = {"allow_private": allow_private, "is_paused": True}
-                        added.new.append(add_shop(db, entry.url, name=entry.name, **options))
-                except InputError as error:
-                    added.problems.append(f"Line {entry.line}: {error}")
+    for done, entry in enumerate(listed.shops):
+        if on_progress:
+            on_progress(done, len(listed.shops))
+        try:
+            with current_database().write() as db:
+                known = shop_at(db, entry.url)
+                shop = known or add_shop(
+                    db, entry.url, name=entry.name, allow_private=allow_private, is_paused=True
+                )
+        except InputError as error:
+            added.problems.append(f"Line {entry.line}: {error}")
+            continue
+        if not known:
+            added.new.append(shop.id)
+            start_probe(shop)
+        elif shop.id not in added.new + added.known:
+            added.known.append(shop.id)
     return added

@@ -95,5 +95,5 @@ def _with_changes(text: str, changes: ShopChanges) -> str:
 
 
 def rule_settings(rules: Rules) -> dict[str, Any]:
-    lists = {key: list(getattr(rules.crawl, key)) for key in _RULE_LISTS}
-    return {setting: getattr(rules, setting) for setting in _RULE_SETTINGS} | lists
+    lists: dict[str, Any] = {key: list(getattr(rules.crawl, key)) for key in _RULE_LISTS}
+    return {str(setting): getattr(rules, setting) for setting in _RULE_SETTINGS} | lists

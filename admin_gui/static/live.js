@@ -7,8 +7,9 @@ async function refresh() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of parts()) {
     const next = fresh.getElementById(part.id);
-    const isInUse = part.contains(document.activeElement) || part.querySelector("details[open]");
-    if (next && !isInUse && !part.isEqualNode(next)) part.replaceWith(next);
+    if (!next || part.querySelector(":focus-visible, :active")) continue;
+    for (const fold of next.querySelectorAll("details[id]")) fold.open = document.getElementById(fold.id)?.open ?? fold.open;
+    if (!part.isEqualNode(next)) part.replaceWith(next);
   }
 }
 

@@ -8,9 +8,9 @@ from admin_gui.care.overview import crew_alarm
 from admin_gui.forms import done, number_argument
 from admin_gui.paging import paging
 from admin_gui.shops.actions import resume, unstarted_shops
-from admin_gui.shops.adding import Added, add_paused, listed_shops
+from admin_gui.shops.adding import ADDING, Added, add_and_probe, listed_shops, start_adding
 from admin_gui.shops.probing import PROBE, is_promising, start_probe
-from admin_gui.tasks.records import Task, latest_tasks
+from admin_gui.tasks.records import Task, get_task, latest_tasks
 from admin_gui.wording import counted
 from admin_gui.workers import current_crew
 from catalog.errors import InputError
@@ -33,22 +33,29 @@ def add() -> ResponseReturnValue:
         listed = listed_shops(request.form.get("addresses", ""), upload.read() if upload else b"")
     except InputError as error:
         return render_template("admin/shops/add.html", error=str(error)), 400
-    added = add_paused(current_database(), listed, "allow_private" in request.form)
-    for shop in added.new:
-        start_probe(shop)
+    allow_private = "allow_private" in request.form
+    if len(listed.shops) == 1:
+        return _outcome(add_and_probe(listed, allow_private))
+    return redirect(url_for(".adding", task_id=start_adding(listed, allow_private)), 303)
+
+
+@blueprint.get("/add/<id:task_id>")
+def adding(task_id: int) -> ResponseReturnValue:
+    with current_database().read() as db:
+        task = get_task(db, task_id)
+    if task.kind == ADDING and task.result:
+        return _outcome(Added(**task.result))
+    return render_template("admin/task.html", task=task)
+
+
+def _outcome(added: Added) -> ResponseReturnValue:
     if added.problems:
-        return render_template("admin/shops/left_out.html", added=added), 200 if added.new else 400
-    return redirect(_next_page(added), 303)
-
-
-def _next_page(added: Added) -> str:
-    known = {shop.id for shop in added.known} - {shop.id for shop in added.new}
-    if known:
-        flash(f"{counted(len(known), 'shop was', 'shops were')} here already, and not changed.", "info")
-    ids = known | {shop.id for shop in added.new}
-    if len(ids) == 1:
-        return url_for("admin.shops.show", shop_id=ids.pop())
-    return url_for(".waiting") if added.new else url_for("admin.shops.table")
+        return render_template("admin/shops/left_out.html", added=added)
+    if added.known:
+        flash(f"{counted(len(added.known), 'shop was', 'shops were')} here already, and not changed.", "info")
+    if len(ids := added.new + added.known) == 1:
+        return redirect(url_for("admin.shops.show", shop_id=ids[0]), 303)
+    return redirect(url_for(".waiting" if added.new else "admin.shops.table"), 303)
 
 
 @blueprint.get("/new")

@@ -1,7 +1,9 @@
 import pytest
 from jinja2 import BytecodeCache
 
+from admin_gui.credentials import new_token
 from nakup.app import create_app
+from nakup.demo.server import DemoShops
 from tests.admin_gui.operator import Operator, login_cookie, served
 
 
@@ -21,9 +23,14 @@ class SharedTemplates(BytecodeCache):
 TEMPLATES = SharedTemplates()
 
 
+def without_pauses(settings):
+    """Probes of the shops on loopback need no pause between requests."""
+    return settings.model_copy(update={"delay": 0})
+
+
 @pytest.fixture
 def app(settings, database):
-    app = create_app(settings, database)
+    app = create_app(without_pauses(settings), database)
     app.testing = True
     app.jinja_env.bytecode_cache = TEMPLATES
     return app
@@ -40,7 +47,10 @@ def operator(app, database):
 @pytest.fixture
 def admin_page(app, settings, database, browser):
     """A logged-in Chromium page at a real server. Script errors fail the test."""
-    with served(settings, database) as address, browser.new_context(base_url=address) as context:
+    with (
+        served(without_pauses(settings), database) as address,
+        browser.new_context(base_url=address) as context,
+    ):
         cookie = {"name": "nakup_admin", "value": login_cookie(app, database)}
         context.add_cookies([cookie | {"domain": "127.0.0.1", "path": "/admin"}])
         page = context.new_page()
@@ -48,3 +58,19 @@ def admin_page(app, settings, database, browser):
         page.on("pageerror", lambda error: errors.append(error.message))
         yield page
         assert errors == []
+
+
+@pytest.fixture
+def script(app, database, operator):
+    """A client that sends the API token."""
+    with database.write() as db:
+        token = new_token(db)
+    client = app.test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+    return client
+
+
+@pytest.fixture(scope="module")
+def demo_shops():
+    with DemoShops() as shops:
+        yield shops

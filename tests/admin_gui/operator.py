@@ -5,6 +5,7 @@ import time
 from contextlib import contextmanager
 
 from flask.testing import FlaskClient
+from selectolax.lexbor import LexborHTMLParser
 
 from admin_gui.credentials import start_login
 from admin_gui.guard import LOGIN_KEY
@@ -22,6 +23,11 @@ def wait_until(condition, seconds=60):
 
 def form_token(html):
     return re.search(r'name="csrf_token" value="([^"]+)"', html)[1]
+
+
+def words(response):
+    """What a page says, without its markup."""
+    return " ".join(LexborHTMLParser(response.text).css_first("main").text().split())
 
 
 def login_cookie(app, database):

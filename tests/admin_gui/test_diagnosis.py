@@ -1,0 +1,154 @@
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from admin_gui.care.overview import shop_report
+from catalog import limits
+from catalog.clock import utc_now
+from catalog.db.tables.offers import offer
+from catalog.jobs.worker import Worker
+from catalog.rule_versions import save_rules
+from catalog.shops import Health, edit_shop, set_health
+from crawler.net.meter import Traffic
+from crawler.traffic import add_traffic
+from parser.stage.job import parse_waiting
+from tests.admin_gui.operator import words
+from tests.support.marks import sqlite_only
+from tests.support.stock import product_page, sell, store_page
+
+RULES = '[[page]]\nurl = "^/item/"\ntitle = { css = "h1" }\nprice = { css = ".price" }\n'
+SCRIPTED = (
+    '<html><title>Oak stool</title><meta property="og:type" content="product"><script src="/app.js"></script>'
+    '<body><div id="root"></div><noscript>Please enable JavaScript.</noscript></body></html>'
+)
+
+
+@pytest.fixture
+def troubles(database, settings, shop):
+    with database.write() as db:
+        set_health(db, shop.id, Health.OK)
+
+    def kinds():
+        with database.read() as db:
+            return [finding.trouble.kind for finding in shop_report(db, settings, shop.id).findings]
+
+    return kinds
+
+
+@pytest.fixture
+def crawl(database, settings, shop):
+    def store_and_read(page_of, numbers=range(1, 5)):
+        for number in numbers:
+            store_page(database, shop, number, page_of(f"Oak stool {number}"))
+        parse_waiting(database, settings)
+
+    return store_and_read
+
+
+def priced(title):
+    return product_page(title, "70.50")
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("health", "kind", "advice"),
+    [
+        (Health.BLOCKED, "blocked", "Ask the shop for permission"),
+        (Health.FAILING, "outage", "Wait. If it lasts"),
+    ],
+)
+def test_a_block_is_told_from_an_outage(operator, database, shop, troubles, health, kind, advice):
+    with database.write() as db:
+        set_health(db, shop.id, health, "It answers <b>403</b>.")
+    assert troubles() == [kind]
+    for path in ("/admin/", f"/admin/shops/{shop.id}"):
+        page = words(operator.get(path))
+        assert advice in page
+        assert "It answers <b>403</b>." in page
+
+
+def test_a_broken_rule_is_a_redesign_and_leads_to_the_repair(operator, database, shop, troubles, crawl):
+    with database.write() as db:
+        save_rules(db, shop.id, RULES)
+    crawl(priced)
+    assert troubles() == []
+    crawl(lambda title: f'<h1>{title}</h1><p class="cost">€70.50</p>')
+    assert troubles() == ["redesign"]
+    dashboard = operator.get("/admin/")
+    assert "The price rule finds nothing on 4 of 4 pages" in words(dashboard)
+    assert f'href="/admin/shops/{shop.id}/rules/repair"' in dashboard.text
+    assert "Redesigned" in words(operator.get(f"/admin/shops/{shop.id}"))
+
+
+@sqlite_only
+def test_a_redesign_is_noticed_without_rules_but_not_for_one_odd_page(troubles, crawl):
+    crawl(priced)
+    crawl(lambda title: f"<h1>{title}</h1><p>Ask us.</p>", [1])
+    assert troubles() == []
+    crawl(lambda title: f"<h1>{title}</h1><p>Ask us.</p>", [2, 3])
+    assert troubles() == ["redesign"]
+
+
+@sqlite_only
+def test_prices_behind_javascript_are_named_until_a_feed_gives_them(
+    database, settings, shop, troubles, crawl
+):
+    crawl(lambda title: SCRIPTED)
+    assert troubles() == ["javascript"]
+    with database.write() as db:
+        edit_shop(db, shop.id, feed_url="https://fernbox.example/feed.xml")
+    sell(database, settings, shop, "Oak stool", "70")
+    assert troubles() == []
+
+
+@sqlite_only
+def test_pages_that_wait_long_blame_the_parser_and_not_the_shop(operator, database, settings, shop, troubles):
+    store_page(database, shop, 1, priced("Oak stool"))
+    assert troubles() == []
+    parse_waiting(database, settings)
+    store_page(database, shop, 2, priced("Pine bench"), utc_now() - timedelta(hours=3))
+    assert troubles() == ["parser_lag"]
+    assert "1 page to read, the oldest from 3 hours ago." in words(operator.get("/admin/"))
+    parse_waiting(database, settings)
+    assert troubles() == []
+
+
+@sqlite_only
+@pytest.mark.parametrize("last_straw", [Traffic(requests=9), Traffic(requests=1, bytes=limits.MB)])
+def test_a_spent_budget_counts_only_the_shops_own_hosts(database, settings, shop, troubles, last_straw):
+    sell(database, settings, shop, "Oak stool", "70")
+    with database.write() as db:
+        edit_shop(db, shop.id, daily_pages=10, daily_megabytes=1)
+        add_traffic(db, shop.id, Traffic(51, 5 * limits.MB, outside_requests=50, outside_bytes=5 * limits.MB))
+    assert troubles() == []
+    with database.write() as db:
+        add_traffic(db, shop.id, last_straw)
+    assert troubles() == ["budget"]
+
+
+@sqlite_only
+def test_symptoms_are_told_only_where_no_cause_is_known(database, settings, shop, troubles):
+    assert troubles() == ["no_offers"]
+    sell(database, settings, shop, "Oak stool", "70")
+    with database.write() as db:
+        db.execute(update(offer).values(checked_at=utc_now() - timedelta(days=30)))
+    assert troubles() == ["stale"]
+    with database.write() as db:
+        set_health(db, shop.id, Health.BLOCKED)
+    assert troubles() == ["blocked"]
+    with database.write() as db:
+        edit_shop(db, shop.id, is_paused=True)
+    assert troubles() == []
+
+
+@sqlite_only
+def test_the_pages_say_which_worker_is_missing(operator, database, shop):
+    for path in ("/admin/", "/admin/shops", f"/admin/shops/{shop.id}"):
+        assert "No worker is running." in words(operator.get(path))
+    with Worker(database, "worker (crawl)"):
+        assert "No worker is reading pages." in words(operator.get("/admin/"))
+    with Worker(database, "worker (parse)"):
+        assert "No worker is crawling." in words(operator.get("/admin/"))
+    with Worker(database, "worker"):
+        assert "No worker" not in words(operator.get("/admin/"))
