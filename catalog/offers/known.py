@@ -39,7 +39,7 @@ class KnownOffers:
         self._by_page: dict[int | None, dict[Record, None]] = defaultdict(dict)
 
     def load(self, batch: Sequence[tuple[Reading, list[Sighting]]]) -> None:
-        self._fetch(_BY_PAGE, {reading.url_id for reading, sightings in batch if sightings})
+        self._fetch(_BY_PAGE, {reading.url_id for reading, seen in batch if seen or reading.is_reread})
         keys = {seen.key for _, sightings in batch for seen in sightings}
         self._fetch(_BY_KEY, keys - self._by_key.keys())
         # A row of a feed is never one that the feed lists under another id.

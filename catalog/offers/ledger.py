@@ -12,7 +12,7 @@ from catalog.offers.reading import Outcome, Reading, Source
 from catalog.offers.record import ACTIVE, GONE, Record, insert_records, update_records
 from catalog.offers.sighting import Sighting
 from catalog.pricing.corrections import Correction, correct_history
-from catalog.pricing.doubts import Verdict, judge
+from catalog.pricing.doubts import Verdict, is_explained, judge
 from catalog.pricing.history import Entry, append_entries, next_entry
 from catalog.pricing.quotes import Quote, accept_quote, hold_quote
 from catalog.pricing.rates import LazyRates
@@ -56,6 +56,9 @@ class Ledger:
             found = set(present.values())
             absent = [record for record in self._known.last_seen_on(reading.url_id) if record not in found]
             changed += sum(self._miss(record, reading) for record in absent)
+        elif reading.url_id and reading.is_reread:
+            for record in self._known.last_seen_on(reading.url_id):
+                _stop_confirming(record, reading.page_id)
         return Outcome(len(sightings), new, changed)
 
     def write(self) -> None:
@@ -80,7 +83,7 @@ class Ledger:
         """Returns whether the price or stock changed."""
         if reading.source is Source.FEED and record.feed_at and record.feed_at >= reading.read_at:
             return False  # A replay, or an id that the feed repeats: its first row stands.
-        is_freshest = _is_freshest(record, reading)
+        is_freshest = _is_freshest(record, reading) and not _corrects_price_under_hold(record, seen, reading)
         if reading.is_current:
             merge_identity(record, seen, reading.source)
             _note_source(record, reading, is_freshest)
@@ -122,14 +125,32 @@ class Ledger:
         if not seen.price or not reading.page_id:
             return
         quote = Quote.of(seen, reading, record.currency)
-        if reading.is_reread and reading.page_id == record.page_id:
+        gave_the_price = reading.is_reread and reading.page_id == record.page_id
+        misread = record.price if gave_the_price else None
+        is_corrected = gave_the_price and (quote.price, quote.currency) != (record.price, record.currency)
+        if gave_the_price:
             record.price, record.currency, record.old_price = quote.price, quote.currency, quote.old_price
             record.receipts = (record.receipts or {}) | quote.receipts or None
         if reading.is_current and (quote.price, quote.currency) == (record.price, record.currency):
             quote.attach(record)
         if record.id and (reading.is_reread or seen.price not in (record.held_price, record.rejected_price)):
             state = (quote.price, quote.currency, seen.availability or "unknown")
-            self._corrections.append(Correction.of(record, reading, state))
+            self._corrections.append(Correction.of(record, reading, state, misread))
+        if is_corrected:
+            self._reconsider_hold(record)
+
+    def _reconsider_hold(self, record: Record) -> None:
+        """A price may have been held only because the one before it was misread."""
+        held = Quote.held(record)
+        if not (held and record.hold and is_explained(record, held, record.hold["reason"], self._rates)):
+            return
+        accept_quote(record, held)
+        if held.page_id and record.id:
+            # That page may have an entry already, for a change of stock at the misread price.
+            entered = Correction(record, held.page_id, held.read_at, record.state, is_reread=True)
+            self._corrections.append(entered)
+        else:
+            self._entries.append((record, next_entry(record, held.read_at, held.page_id)))
 
     def _learn_currency(self, record: Record, seen: Sighting) -> None:
         if seen.currency and not record.currency:
@@ -179,6 +200,22 @@ def _is_freshest(record: Record, reading: Reading) -> bool:
         return not reading.is_reread and record.status == ACTIVE and reading.read_at > _last_word(record)
     gave_the_price = reading.is_reread and record.status == ACTIVE and reading.page_id == record.page_id
     return reading.seen_at >= _last_word(record) or gave_the_price
+
+
+def _corrects_price_under_hold(record: Record, seen: Sighting, reading: Reading) -> bool:
+    """Whether the page that gave the accepted price now reads otherwise, while another's price is held."""
+    if not (reading.is_reread and record.hold and seen.price and reading.page_id == record.page_id):
+        return False
+    is_same = (seen.price, seen.currency or record.currency) == (record.price, record.currency)
+    return not is_same and record.hold["page_id"] != reading.page_id
+
+
+def _stop_confirming(record: Record, page_id: int | None) -> None:
+    """Today's rules find no price on this page, so its staying unchanged says nothing of the offer."""
+    if record.own_page_id == page_id:
+        record.own_page_id = None
+    if record.list_page_id == page_id:
+        record.list_page_id = None
 
 
 def _note_source(record: Record, reading: Reading, is_freshest: bool) -> None:

@@ -25,7 +25,7 @@ class Correction:
     state: State | None
     """What the page version says of the offer; None if it turns out not to show it."""
     is_reread: bool
-    misread: Decimal | None
+    misread: Decimal | None = None
     """The price that it was taken to say, if that was the offer's."""
 
     @classmethod

@@ -62,6 +62,14 @@ def judge(record: Record, quote: Quote, rates: LazyRates) -> Verdict:
     )
 
 
+def is_explained(record: Record, held: Quote, reason: str, rates: LazyRates) -> bool:
+    """Whether the doubt about a held quote is gone, now that the price before it has been corrected."""
+    if reason == Reason.OUTLIER:
+        return False
+    ratio = _ratio(record, held, rates)
+    return ratio is None or not (_is_large(ratio) if reason == Reason.SHIFT else is_jump(ratio))
+
+
 def is_jump(ratio: Decimal) -> bool:
     return ratio > JUMP_FACTOR or ratio * JUMP_FACTOR < 1
 

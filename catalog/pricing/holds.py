@@ -85,6 +85,8 @@ def _undo(record: Record, entries: list[Entry], reason: Reason) -> list[Entry]:
         record.changed_at = None
         return []
     former = entries[start - 1]
+    if former.currency != record.currency:
+        record.shipping = None
     record.price, record.currency, record.page_id = former.price, former.currency, former.page_id
     # The former price cannot have held after the doubted one appeared.
     record.checked_at = doubted[0].changed_at if doubted else record.checked_at

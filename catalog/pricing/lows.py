@@ -78,7 +78,12 @@ def find_deal(
 def _spells(shown: ShownOffer, entries: Sequence[Entry], view: Viewpoint) -> Iterator[Spell]:
     # A price is not taken to have lasted longer than it was known to.
     last_known = shown.checked_at if shown.is_stale else datetime.max.replace(tzinfo=view.now.tzinfo)
-    ends = [*(entry.changed_at for entry in entries[1:]), last_known]
+    lapsed_at = shown.checked_at + view.shelf_life
+    ends = [*(min(entry.changed_at, lapsed_at) for entry in entries[1:]), last_known]
     for entry, end in zip(entries, ends, strict=False):
-        if entry.can_be_bought and (price := view.rates.convert(entry.price, entry.currency)):
+        if (
+            entry.changed_at <= end
+            and entry.can_be_bought
+            and (price := view.rates.convert(entry.price, entry.currency))
+        ):
             yield Spell(entry.changed_at, end, price)

@@ -110,4 +110,6 @@ def hold_quote(record: Record, quote: Quote, reason: str | None) -> None:
         "receipts": quote.receipts,
     }
     record.held_price = quote.price
+    if quote.currency != record.currency:
+        record.shipping = None  # The fee was stated in the held price's currency.
     quote.detach(record)

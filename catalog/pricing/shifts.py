@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from catalog.clock import utc_now
+from catalog.db.database import Database
+from catalog.db.statements import chunks, lock
 from catalog.db.tables.offers import offer
+from catalog.offers.ranking import is_held
 from catalog.offers.record import ACTIVE
 from catalog.pricing.doubts import Reason
-from catalog.pricing.holds import take_back
+from catalog.pricing.holds import accept_held, take_back
 from catalog.site_values import get_value, set_value
 
 _FEWEST_MOVES = 8
@@ -41,6 +45,8 @@ def watch_for_shift(db: Connection, shop_id: int, moves: Sequence[int | None]) -
             score = max(0, score - _STEADY_WEIGHT)
             moved = moved if score else []
             continue
+        if offer_id in moved:
+            continue  # One price that swings is no shop that shifts.
         score = min(score + 1, 2 * needed)
         moved.append(offer_id)
         if score >= needed:
@@ -50,6 +56,32 @@ def watch_for_shift(db: Connection, shop_id: int, moves: Sequence[int | None]) -
     tally = {"score": score, "moved": moved[-_MOST_REMEMBERED:], "at": at}
     set_value(db, tally_name(shop_id), tally if score else None)
     take_back(db, shifted, Reason.SHIFT)
+
+
+def free_partial_shift(database: Database, shop_id: int, since: datetime, known: int) -> None:
+    """A run of cut prices looks like a shift until the rest of the feed shows that it is one range's sale.
+
+    Call it after a complete feed that began at `since` and had `known` offers that were not new.
+    """
+    held = (offer.c.shop_id == shop_id) & is_held
+    with database.read() as db:
+        if not 0 < 2 * db.execute(select(func.count()).where(held)).scalar_one() <= known:
+            return
+        holds = db.execute(select(offer.c.id, offer.c.hold).where(held).execution_options(yield_per=1000))
+        # What is left of an earlier shift gains nothing from the same feed again.
+        doubted = [
+            offer_id
+            for offer_id, hold in holds
+            if hold["reason"] == Reason.SHIFT and datetime.fromisoformat(hold["read_at"]) >= since
+        ]
+
+    def free(db: Connection, offer_ids: list[int]) -> None:
+        lock(db, f"offers:{shop_id}")
+        accept_held(db, offer_ids, is_vouched=False)
+        set_value(db, tally_name(shop_id), None)
+
+    for chunk in chunks(doubted):
+        database.retrying(partial(free, offer_ids=chunk))
 
 
 def tally_name(shop_id: int) -> str:

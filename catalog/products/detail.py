@@ -13,7 +13,6 @@ from catalog.db.tables.offers import product
 from catalog.errors import NotFoundError
 from catalog.images import thumbnail_path
 from catalog.money import amount_text
-from catalog.offer import Condition
 from catalog.offers.ranking import ranked
 from catalog.offers.shown import ShownOffer, viewpoint
 from catalog.pricing.history import load_histories
@@ -59,15 +58,6 @@ class ProductDetail:
     def price(self) -> Decimal | None:
         """The true cheapest: new, on sale and confirmed lately."""
         return self.best_offer.site_price if self.best_offer and self.best_offer.competes else None
-
-    @property
-    def new_offers(self) -> list[ShownOffer]:
-        return [each for each in self.offers if each.condition is Condition.NEW]
-
-    @property
-    def used_offers(self) -> list[ShownOffer]:
-        """The refurbished ones too."""
-        return [each for each in self.offers if each.condition is not Condition.NEW]
 
     @property
     def gtin(self) -> str | None:

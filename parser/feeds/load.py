@@ -6,9 +6,6 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from catalog.offers.presence import retire_missing
-from catalog.offers.reading import Reading, Source
-from catalog.offers.store import save_readings
 from sqlalchemy import Connection, func, select
 
 from catalog import limits
@@ -16,6 +13,10 @@ from catalog.currency_signs import local_currency
 from catalog.db.database import Database
 from catalog.db.tables.offers import offer
 from catalog.offer import Offer
+from catalog.offers.presence import retire_missing
+from catalog.offers.reading import Reading, Source
+from catalog.offers.store import save_readings
+from catalog.pricing.shifts import free_partial_shift
 from catalog.settings import Settings
 from catalog.shops import Shop
 from catalog.tabular.source import CutOffError
@@ -95,6 +96,7 @@ def store_feed(
             spared.update(bad.variant_ids or ())
         if on_rows:
             on_rows(len(batch))
+    free_partial_shift(database, shop.id, feed.read_at, report.loaded - report.new)
     if nameless_line:
         report.notes.append(f"Nothing was delisted, because line {nameless_line} could be any offer.")
     else:

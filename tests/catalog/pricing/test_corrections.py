@@ -92,3 +92,50 @@ def test_an_offer_that_only_the_wrong_rule_saw_is_deleted(kit):
     assert len(kit.rows()) == 2, "an empty reading delists nothing"
     kit.save(reread(shelf, item("70", path=None)))
     assert kit.only().title == "Oak stool"
+
+
+@sqlite_only
+@pytest.mark.parametrize(("today", "history"), [("70", [70]), ("65", [70, 65])])
+def test_a_price_held_against_a_misread_one_is_freed_when_that_is_reread(kit, today, history):
+    misread = kit.page(item("700"))
+    kit.page(item(today))
+    kit.save(reread(misread, item("70"), is_current=False))
+    assert (kit.only().price, kit.only().held_price, kit.prices()) == (history[-1], None, history)
+    kit.not_modified()
+    assert kit.only().checked_at == kit.now
+
+
+@sqlite_only
+def test_a_change_of_stock_under_the_hold_loses_the_misread_price_too(kit):
+    misread = kit.page(item("700"))
+    kit.page(item("65", availability="out_of_stock"))
+    kit.save(reread(misread, item("70"), is_current=False))
+    assert [entry.state for entry in kit.history()] == [(70, "EUR", "unknown"), (65, "EUR", "out_of_stock")]
+
+
+@sqlite_only
+@pytest.mark.parametrize(("fed", "standing", "history"), [("65", (65, None), [70, 65]), ("7", (70, 7), [70])])
+def test_a_page_is_corrected_while_the_price_of_a_feed_is_held(kit, fed, standing, history):
+    misread = kit.page(item("700"))
+    kit.feed(item(fed, variant_id="1"))
+    kit.save(reread(misread, item("70")))
+    assert ((kit.only().price, kit.only().held_price), kit.prices()) == (standing, history)
+
+
+@sqlite_only
+def test_a_list_that_is_reread_before_the_page_that_gave_the_price_leaves_nothing_held(kit):
+    listed, own = kit.listing(item("700")), kit.page(item("700"))
+    kit.not_modified(listed.url_id)
+    kit.save(replace(reread(listed, item("70")), confirmed_at=kit.now), reread(own, item("70")))
+    assert (kit.only().price, kit.only().held_price, kit.prices()) == (70, None, [70])
+
+
+@sqlite_only
+def test_a_page_in_which_the_rules_no_longer_find_a_price_confirms_none(kit):
+    version = kit.page(item("70"))
+    kit.save(reread(version))
+    kit.not_modified()
+    assert (kit.only().price, kit.only().checked_at) == (70, version.read_at)
+    kit.save(reread(version, item("70")))
+    kit.not_modified()
+    assert kit.only().checked_at == kit.now

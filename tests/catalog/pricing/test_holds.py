@@ -162,3 +162,18 @@ def test_which_moves_of_a_whole_feed_are_a_shift(kit, rows, held):
     kit.feed(*rows)
     assert sum(row.held_price is not None for row in kit.rows()) == held
     assert {row.currency for row in kit.rows()} == {"EUR"}
+
+
+@sqlite_only
+def test_a_few_prices_that_swing_are_no_shift(kit):
+    for factor in ("1", "0.6", "1", "0.6"):
+        kit.feed(*catalogue(factor)[:4])
+    assert (standing(kit, 0), kit.prices(0)) == ((60, None), [100, 60, 100, 60])
+
+
+@sqlite_only
+@pytest.mark.parametrize("currency", ["HUF", "CAD"], ids=["jump", "shift"])
+def test_shipping_in_the_currency_of_a_held_price_is_not_shown_beside_the_old_one(kit, currency):
+    kit.feed(*catalogue("1", shipping="4"))
+    kit.feed(*catalogue("1", shipping="30", currency=currency))
+    assert {(row.currency, row.shipping) for row in kit.rows()} == {("EUR", None)}

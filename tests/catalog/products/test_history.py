@@ -4,6 +4,7 @@ import pytest
 
 from catalog.offer import Availability, Condition
 from catalog.products.listings import last_product_id, price_drops, shop_products, sitemap_entries
+from tests.catalog.offers.ledger_kit import item
 from tests.support.marks import sqlite_only
 
 
@@ -64,3 +65,13 @@ def test_a_price_that_is_no_longer_confirmed_is_not_taken_to_have_lasted(kit):
     detail = kit.detail()
     assert (detail.lowest_30_days, detail.lowest_90_days) == (70, 40)
     assert [point.price for point in detail.history[1].points] == [40, None]
+
+
+@sqlite_only
+def test_a_price_that_went_stale_long_before_its_offer_went_is_no_recent_low(kit):
+    kit.days_ago(60)
+    kit.feed(item("50", variant_id="1"))
+    kit.days_ago(1)
+    kit.feed(item("80", path="/new", variant_id="2"))
+    kit.publish()
+    assert (kit.detail().lowest_30_days, kit.detail().lowest_90_days) == (80, 50)

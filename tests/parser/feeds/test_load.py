@@ -59,3 +59,21 @@ def test_the_report_tells_when_a_sale_turns_and_what_a_spreadsheet_lost(load):
     report = load("title,price,sale_price,sale dates,ean\nMug,10,8,2001-01-01/2999-01-31,4.00638E+12\n")
     assert report.next_sale_change == datetime(2999, 2, 1, tzinfo=UTC)
     assert "rounded" in report.notes[0]
+
+
+def lamps(cut):
+    """Of 20 lamps, the first `cut` are 40% off."""
+    return "id,title,price\n" + "".join(f"{n},Lamp {n},{60 if n < cut else 100}\n" for n in range(20))
+
+
+def test_the_sale_of_one_range_is_no_shift_though_its_rows_stand_together(database, load):
+    load(lamps(0))
+    load(lamps(10))
+    assert sorted(listed(database).values()) == [60] * 10 + [100] * 10
+
+
+@sqlite_only
+def test_what_is_left_of_a_shift_stays_held(database, load):
+    for cut in (0, 20, 20, 3):
+        load(lamps(cut))
+        assert set(listed(database).values()) == {100}
