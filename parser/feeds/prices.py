@@ -15,6 +15,7 @@ from catalog.tabular.numbers import AmbiguousNumberError, read_number, split_amo
 from parser.feeds.columns import word_keys
 
 _MAJOR_SIGNS = frozenset("$£¥＄￡￥")
+_DINAR_PLACES = 3
 _DATE = r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d[\d:.]*) ?(Z|[+-]\d\d:?(?:\d\d)?)?)?"
 _PERIOD = re.compile(rf"(?:{_DATE})?\s*/\s*(?:{_DATE})?", re.I)
 _SAY_DECIMAL_MARK = "write it with two decimals, give --decimal-mark, or set `locale` in the shop's rules"
@@ -47,7 +48,7 @@ class PriceFormat:
             sign, is_lowest = read_words(words)
             outer_sign = row_sign or split_currency(self.headings.get(column, ""))[1]
             currency = _currency(sign, _currency(outer_sign, self.currency, self.locale), self.locale)
-            mark = self.decimal_marks.get(column) or _grouping_only(number, currency)
+            mark = self.decimal_marks.get(column) or _mark_by_currency(number, currency)
             return Amount(read_number(number, mark), currency, is_lowest)
         except ValueError as error:
             advice = f"; {_SAY_DECIMAL_MARK}" if isinstance(error, AmbiguousNumberError) else ""
@@ -82,9 +83,12 @@ def _currency(sign: str | None, expected: str, locale: str | None) -> str:
     return code
 
 
-def _grouping_only(number: str, currency: str) -> str | None:
-    """Yen have no decimals, so whichever mark the number holds is not the decimal one."""
-    return None if usual_places(currency) else ("," if "." in number else ".")
+def _mark_by_currency(number: str, currency: str) -> str | None:
+    """Yen have no decimals, so their mark is not the decimal one. Dinars have three, after a point."""
+    places = usual_places(currency)
+    if not places:
+        return "," if "." in number else "."
+    return "." if places == _DINAR_PLACES and "." in number else None
 
 
 @lru_cache(maxsize=256)

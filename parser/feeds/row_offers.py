@@ -19,6 +19,7 @@ from parser.values import availability_from, clean_text, condition_from, plain_t
 Values = Mapping[str, str]
 
 _ATTRIBUTES = (*GROUP_VARIANT_COLUMNS[1:], "multipack", "unit_pricing_measure")
+_INTERPRETED = {name: name for name in ("currency", "availability", "condition", "shipping")}
 _COUNT = re.compile(r"([<>]?)\s*(-?\d[\d.,]*)\+?")
 _NEXT_ADDRESS = re.compile(r"\s*[,;|\s]\s*(?=https?://)")
 _BETWEEN_DETAILS = re.compile(r"\n|,(?=[^:,]*:[^:,]+:)")
@@ -66,10 +67,22 @@ class RowReader:
             variant=_variant(values),
             is_from_price=price.is_lowest,
             shipping=shipping_fee(shipping, price.currency, self.country, self.prices) if shipping else None,
-            receipts={
-                "price": Receipt("feed", self.prices.headings.get(column, column), values[column], 1.0)
-            },
+            receipts=self._receipts(values, column, has_old_price=old_price is not None),
         )
+
+    def _receipts(self, values: Values, price_column: str, has_old_price: bool) -> dict[str, Receipt]:
+        """For the values that are interpreted. Those copied as they stand are their own receipt."""
+        columns = {"price": price_column, **_INTERPRETED}
+        if has_old_price:
+            columns["old_price"] = "price" if price_column == "sale_price" else "old_price"
+        if "availability" not in values:
+            columns["availability"] = "quantity"
+        headings = self.prices.headings
+        return {
+            name: Receipt("feed", headings.get(column, column), values[column], 1.0)
+            for name, column in columns.items()
+            if column in values
+        }
 
     def _price(self, values: Values) -> tuple[str, Amount, Decimal | None]:
         """The column that holds today's price, that price, and the one crossed out."""

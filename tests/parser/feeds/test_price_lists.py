@@ -205,3 +205,20 @@ def test_any_row_is_an_offer_with_a_price_or_a_bad_row(read, cells):
         first, *others = read(f"{header}\nMug\t5\n" + "\t".join(["Lamp", *cells]) + "\n")
         assert first.price == 5
         assert [isinstance(other, BadRow) or other.price > 0 for other in others] == [True]
+
+
+def test_a_point_before_three_digits_is_decimal_in_a_currency_with_three_places(read):
+    dinars, grouped = read("title;price\nStove;12.500 KWD\nOven;1,250 KWD\n")
+    assert (dinars.price, dinars.currency) == (Decimal("12.5"), "KWD")
+    assert "could be 1250" in grouped.cause
+
+
+def test_each_interpreted_value_keeps_its_column_and_text(read):
+    [stove] = read("Name;Price;Sale price;Qty;Condition;Postage\nStove;80;59;0;used;free\n")
+    assert {name: receipt[1:3] for name, receipt in stove.receipts.items()} == {
+        "price": ("Sale price", "59"),
+        "old_price": ("Price", "80"),
+        "availability": ("Qty", "0"),
+        "condition": ("Condition", "used"),
+        "shipping": ("Postage", "free"),
+    }
