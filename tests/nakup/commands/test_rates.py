@@ -1,4 +1,5 @@
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -6,6 +7,7 @@ from sqlalchemy import select
 
 from catalog.clock import utc_now
 from catalog.db.tables.offers import product
+from crawler.net.guard import Guard
 from tests.catalog.offers.ledger_kit import kit  # noqa: F401
 from tests.support.marks import sqlite_only
 
@@ -63,3 +65,10 @@ def bank(monkeypatch):
 def test_the_download_goes_through_the_guarded_client(nakup, bank):
     assert "127.0.0.1" in nakup("rates", "refresh", exit_code=1).stderr
     assert bank.asked == []
+
+
+def test_downloaded_rates_come_into_use(nakup, bank, monkeypatch):
+    monkeypatch.setattr("crawler.download.Guard", partial(Guard, opened=[("127.0.0.1", bank.server_port)]))
+    assert f"2 rates of {TODAY}" in nakup("rates", "refresh").stderr
+    assert bank.asked == ["/rates"]
+    assert nakup.json_lines("rates", "--json")[0]["rates"] == {"CHF": "0.8", "USD": "2"}
