@@ -33,7 +33,7 @@ from catalog.matching.job import match_batch
 from catalog.matching.offline import PlainOffer, match_offers
 from catalog.matching.profile import Facts
 from catalog.settings import Settings
-from catalog.shops import shop_for_import
+from catalog.shops import all_shops, shop_for_import
 
 
 def generate(count: int, lone_shop: bool) -> list[Row]:
@@ -80,6 +80,8 @@ def pair_scores(truths: Sequence[Hashable], groups: Sequence[Hashable]) -> dict[
 
 def store(database: Database, rows: Sequence[Row]) -> None:
     with database.write() as db:
+        if all_shops(db):
+            sys.exit(f"The database {database} has shops already. The benchmark needs an empty one.")
         shop_ids = {name: shop_for_import(db, name).id for name in sorted({row["shop"] for row in rows})}
         for chunk in chunks(enumerate(rows), 5000):
             values = [
@@ -130,7 +132,8 @@ def main() -> None:
     if options.database:
         rows.sort(key=lambda row: row["shop"])
         with tempfile.TemporaryDirectory() as folder:
-            settings = Settings(data_dir=Path(folder))
+            # NAKUP_DATA_DIR would outrank an argument.
+            settings = Settings().model_copy(update={"data_dir": Path(folder)})
             with open_database(settings) as database:
                 store(database, rows)
                 started, cpu_started = time.perf_counter(), time.process_time()
