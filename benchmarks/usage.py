@@ -20,6 +20,7 @@ from catalog.errors import NakupError
 _ROOT = Path(__file__).parent.parent
 _PR_SET_CHILD_SUBREAPER = 36
 _SAMPLE_SECONDS = 0.25
+_NOT_PASSED_ON = ("NAKUP_", "SCRAPY_", "CRAWLEE_", "PYTHONDONTWRITEBYTECODE")
 
 
 class Usage(NamedTuple):
@@ -75,6 +76,11 @@ def run_module(
     return Usage(time.perf_counter() - started, cpu_seconds, max(samples))
 
 
+def compile_nakup() -> None:
+    """pip compiles what it installs, but an editable install waits for its first import."""
+    run_module(["nakup", "crawl", "--help"])
+
+
 def database_bytes(folder: Path) -> int:
     """Of the SQLite file in a data folder, once every connection is closed."""
     return max(file.stat().st_size for file in folder.iterdir() if file.is_file())
@@ -96,5 +102,5 @@ def _plain_environment() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.upper().startswith(("NAKUP_", "SCRAPY_", "CRAWLEE_")) and "PROXY" not in name.upper()
+        if not name.upper().startswith(_NOT_PASSED_ON) and "PROXY" not in name.upper()
     }

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from benchmarks.crawl.nginx import Hit, Mall
 from benchmarks.crawl.shops import CLOSED_PATHS, ELSEWHERE, Found
-from benchmarks.usage import Usage, run_module
+from benchmarks.usage import Usage, compile_nakup, run_module
 from catalog.db.database import open_database
 from catalog.db.tables.offers import offer, product
 from catalog.errors import NakupError
@@ -39,6 +39,7 @@ def run_nakup(
     with open_database(_settings(mall)) as database, database.write() as db:
         for shop in mall.shops:
             add_shop(db, shop.url, delay=delay, allow_private=True)
+    compile_nakup()
     return run_module(["nakup", "crawl", *options], {"NAKUP_DATA_DIR": str(data_folder(mall))}, on_sample)
 
 

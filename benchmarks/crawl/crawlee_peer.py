@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 
 from crawlee import ConcurrencySettings
-from crawlee.configuration import Configuration
 from crawlee.crawlers import ParselCrawler, ParselCrawlingContext
 from crawlee.storage_clients import MemoryStorageClient
 from isal import igzip
@@ -20,7 +19,7 @@ _CLOSED = re.compile(f".*{CLOSED}")
 
 async def crawl(store: Store, urls: Sequence[str]) -> None:
     crawler = ParselCrawler(
-        configuration=Configuration(log_level="WARNING"),
+        configure_logging=False,
         storage_client=MemoryStorageClient(),
         concurrency_settings=ConcurrencySettings(min_concurrency=20, desired_concurrency=20),
         respect_robots_txt_file=True,

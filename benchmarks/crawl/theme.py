@@ -86,7 +86,8 @@ class Theme:
     def _page(self, path: str, title: str, main: str, head: str = "") -> str:
         return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>{title} | {self._name}</title>
-<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="robots" content="index,follow">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="robots" content="index,follow">
 <meta name="description" content="{self._text(20)}"><meta property="og:title" content="{title}">
 <meta property="og:site_name" content="{self._name}"><meta property="og:url" content="{self._origin}{path}">
 <link rel="canonical" href="{self._origin}{path}"><link rel="stylesheet" href="/media/theme.css">
@@ -105,10 +106,12 @@ class Theme:
             for label, name, value in codes
             if value
         )
-        return f"""{offer}<form action="/cart/add" method="post"><input type="hidden" name="id" value="{good.sku}">
+        return f"""{offer}<form action="/cart/add" method="post">
+<input type="hidden" name="id" value="{good.sku}">
 <label>Quantity <input type="number" name="qty" value="1"></label>
-<button type="submit" class="btn btn-primary"{"" if good.in_stock else " disabled"}>Add to cart</button></form>
-<p class="delivery-note">Free delivery on orders over €49.00</p><ul class="product-meta">{facts}</ul>"""
+<button type="submit" class="btn btn-primary"{"" if good.in_stock else " disabled"}>Add to cart</button>
+</form><p class="delivery-note">Free delivery on orders over €49.00</p>
+<ul class="product-meta">{facts}</ul>"""
 
     def _json_ld(self, good: Good, department: str) -> str:
         offer = {"price": str(good.price), "priceCurrency": "EUR", "availability": _availability(good)}
@@ -124,8 +127,9 @@ class Theme:
         }
         steps = enumerate(["Home", department.title(), good.title], 1)
         crumbs = [{"@type": "ListItem", "position": place, "name": name} for place, name in steps]
+        context = {"@context": "https://schema.org"}
         return "".join(
-            f'<script type="application/ld+json">{json.dumps({"@context": "https://schema.org"} | data)}</script>'
+            f'<script type="application/ld+json">{json.dumps(context | data)}</script>'
             for data in ({"@type": "BreadcrumbList", "itemListElement": crumbs}, product)
         )
 
@@ -160,7 +164,8 @@ class Theme:
     <div class="card__body"><span class="card__brand">{good.brand}</span>
         <h3 class="card__title"><a href="{href}" title="{good.title}">{good.title}</a></h3>
         {self._stars()}<div class="card__price">{_prices(good)}</div>
-        <a class="btn btn-sm" href="/cart/add?id={good.sku}" rel="nofollow">{self._icons[0]}<span>Buy</span></a>
+        <a class="btn btn-sm" href="/cart/add?id={good.sku}" rel="nofollow">
+            {self._icons[0]}<span>Buy</span></a>
     </div></div></li>\n"""
 
     def _grid(self, goods: Sequence[Good]) -> str:
@@ -172,8 +177,8 @@ class Theme:
         )
 
     def _review(self) -> str:
-        return f"""<div class="review"><div class="review__head"><strong>{self._text(2)}</strong>{self._stars()}
-</div><div class="review__body"><p>{self._text(45)}</p></div></div>\n"""
+        return f"""<div class="review"><div class="review__head"><strong>{self._text(2)}</strong>
+{self._stars()}</div><div class="review__body"><p>{self._text(45)}</p></div></div>\n"""
 
     def _stars(self) -> str:
         stars = '<i class="icon icon-star" aria-hidden="true"></i>' * 5

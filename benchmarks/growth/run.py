@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.growth.feeds import OFFERS_A_SHOP, write_feed
 from benchmarks.growth.pages import time_pages
-from benchmarks.usage import database_bytes, run_module
+from benchmarks.usage import compile_nakup, database_bytes, run_module
 from catalog.db.database import open_database
 from catalog.errors import NakupError
 from catalog.offers.counts import catalogue_counts
@@ -21,6 +21,7 @@ from nakup.terminal import say
 
 def run(checkpoints: Sequence[int]) -> Iterator[dict[str, Any]]:
     """Costs are of the offers added since the checkpoint before: they stay level if growth is linear."""
+    compile_nakup()
     with (
         tempfile.TemporaryDirectory(prefix="nakup-growth-") as name,
         ProcessPoolExecutor(mp_context=get_context("spawn")) as processes,
