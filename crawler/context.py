@@ -98,6 +98,12 @@ class VisitContext:
         await self.save()
 
     @property
+    def is_time_to_explore(self) -> bool:
+        """Whether what is seldom checked, such as the usual places of sitemaps, is due to be."""
+        explored_at = self.state.explored_at
+        return explored_at is None or self.started_at - explored_at >= self.revisits.longest
+
+    @property
     def has_pages_left(self) -> bool:
         return self.max_pages is None or self.summary.pages < self.max_pages
 
@@ -133,7 +139,6 @@ class VisitContext:
         traffic = self._meter.take_unsaved()
         self.summary.requests += traffic.requests
         self.summary.bytes += traffic.bytes
-        self.commons.clerk.work_done[Stage.FETCH] += sum(bool(o.page or o.is_confirmed) for o in outcomes)
         robots = {
             origin: file
             for origin, file in self.session.robots.items()
@@ -157,6 +162,9 @@ class VisitContext:
             return result
 
         result = await self.commons.clerk.run(work)
+        saved = sum(bool(outcome.page or outcome.is_confirmed) for outcome in outcomes)
+        self.commons.clerk.work_done[Stage.FETCH] += saved
+        self.summary.saved += saved
         self.traps.forget_changes()
         self._saved_state = self._state_to_save()
         self._saved_robots |= robots

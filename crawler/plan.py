@@ -85,6 +85,8 @@ class ShopSummary:
     bytes: int = 0
     pages: int = 0
     """Pages asked for, whatever the answer."""
+    saved: int = 0
+    """Pages committed, as new versions or as unchanged."""
     unchanged: int = 0
     gone: int = 0
     errors: int = 0

@@ -143,7 +143,7 @@ class _Prober:
         platform = context.scope.platform
         if platform and platform in PAGE_SIZES and not context.scope.rules.page:
             with suppress(FetchError, InputError):
-                offers, total = await CatalogReader(context, self._fetcher.loader, platform, front).peek()
+                offers, total = await CatalogReader(context, self._fetcher, platform, front).peek()
                 found.source = "Prices would be read from the platform's product list."
                 found.listed_urls = total or found.listed_urls
                 self._offers = list({offer.image_url or offer.title: offer for offer in offers}.values())

@@ -2,73 +2,20 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, case, func, select
+from sqlalchemy import Connection, case, func, select
 
-from catalog.clock import utc_now
-from catalog.db.tables.crawl import crawl_state, frontier, url_pattern
-from catalog.db.tables.pages import image
-from catalog.db.tables.shops import shop
+from catalog.db.tables.crawl import frontier, url_pattern
 from crawler.frontier.entries import State
 from crawler.frontier.traps import COMBINED, PAGED
-from crawler.net.meter import Traffic
-from crawler.traffic import traffic_totals
 from crawler.urls.reasons import Skip
 from crawler.urls.shapes import DATE
-from site_rules.patterns import check_pattern, search_url
+from site_rules.patterns import search_url
 
 _EXAMPLES = 20
-_PREVIEWED_URLS = 50_000
+_USEFUL_URLS_CHECKED = 5000
 _LEAST_WASTE = 5
-
-
-class Overview(NamedTuple):
-    visited_at: datetime | None
-    next_visit_at: datetime | None
-    rest_until: datetime | None
-    """Set while the shop is left alone: after a block or an outage, for its budget, or at its own request."""
-    problems: list[str]
-    known_urls: int
-    due_urls: int
-    due_images: int
-    today: Traffic
-    total: Traffic
-
-
-def crawl_overview(db: Connection) -> dict[int, Overview]:
-    """For every shop, by id, in three queries that read only indexes and one row a shop and day."""
-    now = utc_now()
-
-    def due_in(table: Table) -> ColumnElement[int]:
-        return (
-            select(func.count()).where(table.c.shop_id == shop.c.id, table.c.due_at <= now).scalar_subquery()
-        )
-
-    state = crawl_state.c
-    query = select(
-        shop.c.id,
-        due_in(frontier).label("due_urls"),
-        due_in(image).label("due_images"),
-        *(state.visited_at, state.next_visit_at, state.rest_until, state.retry_after),
-        *(state.problems, state.known_urls),
-    ).outerjoin_from(shop, crawl_state)
-    today, total = traffic_totals(db, now.date()), traffic_totals(db)
-    return {
-        row.id: Overview(
-            visited_at=row.visited_at,
-            next_visit_at=row.next_visit_at,
-            rest_until=max((at for at in (row.rest_until, row.retry_after) if at and at > now), default=None),
-            problems=row.problems or [],
-            known_urls=max(row.known_urls or 0, row.due_urls),
-            due_urls=row.due_urls,
-            due_images=row.due_images,
-            today=today.get(row.id, Traffic()),
-            total=total.get(row.id, Traffic()),
-        )
-        for row in db.execute(query)
-    }
 
 
 @dataclass(slots=True)
@@ -142,7 +89,7 @@ def wasteful_patterns(db: Connection, shop_id: int, most: int = 10) -> list[Wast
         pattern: (count, url) for pattern, count, url in db.execute(members.group_by(frontier.c.pattern))
     }
     useful = select(frontier.c.url).where(of_shop, frontier.c.has_offers | frontier.c.is_hub)
-    precious = db.scalars(useful.limit(_PREVIEWED_URLS // most)).all()
+    precious = db.scalars(useful.limit(_USEFUL_URLS_CHECKED)).all()
     wastes = []
     for pattern, fetched, wasted in worst:
         count, example = found.get(pattern, (0, None))
@@ -167,21 +114,3 @@ def _deny_pattern(pattern: str) -> str:
         names = "".join(f"(?=(?:.*&)?{re.escape(name)}\\b)" for name in query.split("&") if name)
     names = "".join(f"(?=.*{re.escape(route)})" for route in routes) + names
     return f"^{'/'.join(segments).rstrip('/')}/?" + (rf"\?{names}" if names else r"(\?|$)")
-
-
-class Preview(NamedTuple):
-    checked: int
-    caught: int
-    caught_with_offers: int
-    examples: list[str]
-    """Those with offers first."""
-
-
-def preview_pattern(db: Connection, shop_id: int, pattern: str) -> Preview:
-    """Which known URLs an allow or deny pattern catches. Raises InputError if it is no valid pattern."""
-    check_pattern(pattern)
-    query = select(frontier.c.url, frontier.c.has_offers).where(frontier.c.shop_id == shop_id)
-    rows = db.execute(query.limit(_PREVIEWED_URLS)).all()
-    caught = sorted((not has_offers, url) for url, has_offers in rows if search_url(pattern, url))
-    with_offers = sum(not is_bare for is_bare, _ in caught)
-    return Preview(len(rows), len(caught), with_offers, [url for _, url in caught[:_EXAMPLES]])

@@ -149,12 +149,15 @@ class Round:
         was_listed, front = state.has_catalog, answer.page
         # Where the operator has written how to read the pages, they are the source.
         if front and scope.platform in PAGE_SIZES and not scope.rules.page:
-            state.has_catalog = await CatalogReader(
-                context, self._fetcher.loader, scope.platform, front
-            ).read_all()
+            state.has_catalog = await CatalogReader(context, self._fetcher, scope.platform, front).read_all()
         else:
             state.has_catalog = False
-        explores = self._order.full or self._has_moved or was_listed or self._is_time_to_explore(now)
+        explores = (
+            self._order.full
+            or self._has_moved
+            or (was_listed and not state.has_catalog)
+            or context.is_time_to_explore
+        )
         self.has_read_a_source = state.has_catalog
         if not state.has_catalog:
             await SitemapReader(context).read_all(explores)
@@ -163,10 +166,6 @@ class Round:
             state.explored_at = now
         # Last, so that the sitemap's pages are ahead of the front page's links.
         await self._fetcher.take(entry, answer)
-
-    def _is_time_to_explore(self, now: datetime) -> bool:
-        explored_at = self._context.state.explored_at
-        return explored_at is None or now - explored_at >= self._context.revisits.longest
 
     def _judge_front_page(self, entry: Entry, answer: Answer, had_answered: bool) -> None:
         error = answer.error

@@ -29,8 +29,9 @@ _POLL_SECONDS = 1.0
 _STARTS_A_POLL = 25
 # A worker's visit ends after this long, so that shops waiting for a place get their turn.
 _VISIT_SECONDS = 900
-_STORAGE_PAUSE = 2.0
-STORAGE_PATIENCE = 60.0
+_STORAGE_PAUSE = 1.0
+_STORAGE_PATIENCE = 60.0
+_LONGEST_STORAGE_PAUSE = 300.0
 _AFTER_A_CRASH = 600.0
 
 
@@ -92,16 +93,19 @@ async def _see_through(
     order = Order(is_asked=True, full=plan.full, max_pages=plan.max_pages)
     failing_since, has_waited = None, False
     while True:
+        saved = summary.saved
         try:
             async with places:
                 is_done = await _visit(commons, summary, order)
         except StorageError as error:
-            if failing_since is None:
-                log.warning("%s The crawl of %s waits for it.", error, summary.name)
-            failing_since = time.monotonic() if failing_since is None else failing_since
-            if time.monotonic() - failing_since > STORAGE_PATIENCE:
+            if failing_since is None or summary.saved > saved:
+                failing_since = time.monotonic()
+                commons.report_outage(error)
+            waited = time.monotonic() - failing_since
+            if waited > _STORAGE_PATIENCE:
                 raise
-            await asyncio.sleep(_STORAGE_PAUSE)
+            # Ever longer, since each try may cost the shop the same few requests.
+            await asyncio.sleep(max(_STORAGE_PAUSE, waited / 2))
             continue
         except Exception as error:
             # One shop's oddity must not cost the others their crawl.
@@ -166,7 +170,7 @@ class _Scheduler:
         self._ends_at = float("inf") if plan.seconds is None else time.monotonic() + plan.seconds
         self._visits: dict[int, asyncio.Task[None]] = {}
         self._not_before: dict[int, float] = {}
-        self._trouble: str | None = None
+        self._pauses: dict[int, float] = {}
 
     async def run(self) -> None:
         polled_at = float("-inf")
@@ -184,7 +188,7 @@ class _Scheduler:
         try:
             due = await in_thread(None, self._free_due_shops) if room > 0 else []
         except StorageError as error:
-            self._report(error)
+            self._commons.report_outage(error)
             return
         now = time.monotonic()
         self._not_before = {id_: moment for id_, moment in self._not_before.items() if moment > now}
@@ -202,10 +206,12 @@ class _Scheduler:
         order = Order(ends_at=min(self._ends_at, time.monotonic() + _VISIT_SECONDS))
         try:
             await _visit(self._commons, summary, order)
-            self._trouble = None
+            self._pauses.pop(shop_id, None)
         except StorageError as error:
-            self._report(error)
-            self._not_before[shop_id] = time.monotonic() + _STORAGE_PAUSE
+            self._commons.report_outage(error)
+            pause = min(2 * self._pauses.get(shop_id, _STORAGE_PAUSE), _LONGEST_STORAGE_PAUSE)
+            self._pauses[shop_id] = pause
+            self._not_before[shop_id] = time.monotonic() + pause
         except Exception:
             log.exception("The crawl of %s broke off.", summary.name)
             self._not_before[shop_id] = time.monotonic() + _AFTER_A_CRASH
@@ -214,9 +220,3 @@ class _Scheduler:
         if summary.requests:
             counts = (summary.requests, summary.unchanged, summary.gone, summary.errors)
             log.info("Visited %s: %d requests, %d unchanged, %d gone, %d failed.", summary.name, *counts)
-
-    def _report(self, error: StorageError) -> None:
-        """Once, and not for each of hundreds of shops."""
-        if str(error) != self._trouble:
-            self._trouble = str(error)
-            log.warning("%s Crawling waits for it.", error)

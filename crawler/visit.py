@@ -9,13 +9,15 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, exists, select
 
 from catalog.clock import utc_now
+from catalog.db.tables.crawl import frontier
 from catalog.db.tables.offers import offer
 from catalog.db.tables.pages import page
+from catalog.errors import NakupError
 from catalog.offers.presence import retire_unlisted
 from catalog.shops import Health, get_shop, set_health
-from crawler.clerk import in_thread
+from crawler.clerk import in_thread, to_the_end
 from crawler.context import VisitContext
-from crawler.frontier.entries import earliest_due
+from crawler.frontier.entries import State, earliest_due
 from crawler.images import ImageLane, earliest_image
 from crawler.net.errors import HaltError
 from crawler.pages.fetcher import Fetcher
@@ -53,10 +55,12 @@ class Visit:
         try:
             await self._work()
         except asyncio.CancelledError:
-            await self._close()
+            # An error here must not take the place of the cancellation.
+            with suppress(NakupError):
+                await self._close()
             raise
         else:
-            await self._close()
+            await to_the_end(asyncio.ensure_future(self._close()))
         finally:
             await self._images.cancel()
             await context.session.close()
@@ -90,8 +94,8 @@ class Visit:
         self._is_finished = await self._walk.run()
         if self._is_finished:
             context.state.is_drained = True
-            watch.conclude()
-            if round_.shortfall and not watch.successes and not await context.save_and(self._has_offers):
+            await watch.conclude()
+            if round_.shortfall and not watch.successes and not await context.save_and(self._has_open_pages):
                 raise round_.shortfall
             if self._walk.verdicts or context.summary.unchanged:
                 arguments = (context.commons.database, context.shop.id)
@@ -123,6 +127,9 @@ class Visit:
             log.warning("%s: %s", context.shop.name, halt)
             first, longest = _RESTS[halt.health]
             state.rest_until = now + min(longest, first * 2 ** min(state.setbacks, 10))
+            # A shop that names a time to come back knows better than a guess.
+            if state.retry_after and state.retry_after > now + timedelta(minutes=1):
+                state.rest_until = state.retry_after
             state.setbacks += 1
             state.next_round_at = None
             set_health(db, context.shop.id, halt.health, str(halt))
@@ -145,6 +152,14 @@ class Visit:
         if shop.url or shop.feed_url:
             dues.append(state.next_round_at or now)
         return min(dues, default=None)
+
+    def _has_open_pages(self, db: Connection) -> bool:
+        """Whether a product's page that worked last time may still be fetched."""
+        is_good = (frontier.c.has_offers, frontier.c.state == State.FETCHED, frontier.c.failures == 0)
+        urls = db.scalars(
+            select(frontier.c.url).where(frontier.c.shop_id == self._context.shop.id, *is_good).limit(20)
+        )
+        return not all(map(self._context.session.is_disallowed, urls.all()))
 
     def _has_offers(self, db: Connection) -> bool:
         return bool(db.scalar(select(exists().where(offer.c.shop_id == self._context.shop.id))))

@@ -61,21 +61,23 @@ def not_indexed(entry: Entry, revisits: Revisits, retires: bool) -> Outcome:
 def gone(entry: Entry, status: int, revisits: Revisits) -> Outcome:
     """A product may come back, so its page is looked at again, less and less often."""
     now = utc_now()
+    was_stored = entry.state == State.FETCHED
     looks = entry.failures + 1 if entry.state == State.GONE else 1
     _leave(entry, State.GONE, None, f"it answers {status}")
     entry.fetched_at, entry.failures = now, looks
     if entry.has_offers:
         entry.due_at = {1: now + revisits.longest, 2: revisits.rarely(now)}.get(looks)
-    return Outcome(entry, is_retired=entry.kind is not None)
+    return Outcome(entry, is_retired=was_stored or entry.kind is not None)
 
 
-def moved(entry: Entry, target: str, revisits: Revisits, retires: bool) -> Outcome:
+def moved(entry: Entry, target: str, revisits: Revisits) -> Outcome:
     now = utc_now()
+    was_stored = entry.state == State.FETCHED
     was_product = entry.has_offers and entry.reason != Skip.MOVED
     _leave(entry, State.SKIPPED, Skip.MOVED, target)
     entry.fetched_at = now
     entry.due_at = now + revisits.longest if was_product else revisits.rarely(now)
-    return Outcome(entry, is_retired=retires and entry.kind is not None)
+    return Outcome(entry, is_retired=was_stored or entry.kind is not None)
 
 
 def duplicate(entry: Entry, twin: Entry, revisits: Revisits) -> Outcome:

@@ -25,7 +25,7 @@ _WAS_FETCHED = frontier.c.state == State.FETCHED
 _IS_PRODUCT = frontier.c.kind == PageKind.PRODUCT
 _LEADS_ON = and_(
     _WAS_FETCHED,
-    frontier.c.kind.is_distinct_from(PageKind.PRODUCT),
+    (frontier.c.kind != PageKind.PRODUCT) | (frontier.c.reason == Skip.NOINDEX),
     or_(
         frontier.c.is_hub,
         frontier.c.kind == PageKind.LISTING,

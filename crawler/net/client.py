@@ -121,28 +121,38 @@ class Client:
             raise FetchError(f"it cannot be put into a request ({error})") from error
 
     async def _exchange(self, reply: Reply, wanted: Wanted, headers: Mapping[str, str]) -> None:
-        request = httpx.Request(
-            "GET", reply.url, headers={**self._headers, "Accept": wanted.accept, **headers}
+        # A resolved URL needs no more parsing or escaping, which would cost a tenth of a page's time.
+        scheme, _, authority, target = reply.url.split("/", 3)
+        host, port = endpoint_of(f"{scheme}//{authority}")
+        url = httpcore.URL(
+            scheme=scheme[:-1],
+            host=host,
+            port=port if authority.endswith(f":{port}") else None,
+            target=f"/{target}",
         )
+        sent = {"Host": authority, **self._headers, "Accept": wanted.accept, **headers}
         if self._cookies:
-            self._cookies.set_cookie_header(request)
-        url = request.url
-        target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+            sent |= self._cookie_header(reply.url)
         started = time.monotonic()
-        response = await self._pool(url.raw_scheme).handle_async_request(
-            httpcore.Request("GET", target, headers=request.headers.raw)
-        )
+        request = httpcore.Request("GET", url, headers=list(sent.items()))
+        response = await self._pool(url.scheme).handle_async_request(request)
         try:
             reply.latency = time.monotonic() - started
             reply.status = response.status
             reply.headers = _header_text(response.headers)
             if "set-cookie" in reply.headers:
-                self._keep_cookies(request, response)
+                self._keep_cookies(reply.url, response)
             await _read_body(cast(AsyncIterable[bytes], response.stream), reply, wanted)
         finally:
             await response.aclose()
 
-    def _keep_cookies(self, request: httpx.Request, response: httpcore.Response) -> None:
+    def _cookie_header(self, url: str) -> dict[str, str]:
+        request = httpx.Request("GET", url)
+        self._cookies.set_cookie_header(request)
+        return {"Cookie": request.headers["Cookie"]} if "Cookie" in request.headers else {}
+
+    def _keep_cookies(self, url: str, response: httpcore.Response) -> None:
+        request = httpx.Request("GET", url)
         cookies = [
             (name, value)
             for name, value in response.headers
@@ -192,7 +202,7 @@ async def _read_body(stream: AsyncIterable[bytes], reply: Reply, wanted: Wanted)
     limit = wanted.limit if reply.is_success else _ERROR_BYTES
     may_be_cut = wanted.may_be_cut or not reply.is_success
     length = reply.headers.get("content-length", "")
-    if not may_be_cut and length.isdecimal() and int(length) > limit:
+    if not may_be_cut and length.isdecimal() and float(length) > limit:
         raise too_large(limit)
     file = wanted.file if reply.is_success else None
     if file:

@@ -13,7 +13,7 @@ _FRESH = timedelta(hours=12)
 # Servers also send half a byte order mark.
 _UTF8_MARK = re.compile(rb"^\xef(?:\xbb\xbf?)?")
 # A group is named by the product token alone, whatever follows it: `Nakup/1.0`.
-_VERSIONED_AGENT = re.compile(r"^([ \t]*user-agent[ \t]*:[ \t]*[a-z_-]+)/.*", re.IGNORECASE | re.MULTILINE)
+_VERSIONED_AGENT = re.compile(r"^([ \t]*user-agent[ \t]*:[ \t]*[a-z_-]+)[/ ].*", re.IGNORECASE | re.MULTILINE)
 
 
 class Robots:

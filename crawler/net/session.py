@@ -29,7 +29,8 @@ REFUSALS = (401, 403, 429, 451)
 
 _REDIRECTS = {301: False, 308: False, 302: True, 303: True, 307: True}
 _PASSING = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
-_TRIES = 3
+_TRIES = 4
+_TRIES_WHEN_THROTTLED = 5
 _FIRST_BACKOFF = 0.25
 _LONGEST_WAIT = 60
 # While requests fail one after another, trying each again only adds to the shop's trouble.
@@ -149,21 +150,25 @@ class Session:
 
     async def _persist(self, url: str, wanted: Wanted, headers: Mapping[str, str], seconds: float) -> Reply:
         pace = self._pace_of(url)
-        tries = _TRIES if self._faults < _FAULTS_WITH_RETRIES else 1
-        for attempt in range(1, tries):
+        attempt = 0
+        while True:
+            attempt += 1
+            may_retry = self._faults < _FAULTS_WITH_RETRIES
             try:
                 reply = await self._send(url, wanted, headers, seconds)
-                if reply.status not in _PASSING or pace.held > _LONGEST_WAIT:
+            except PassingError:
+                if not may_retry or attempt >= _TRIES:
+                    self._faults += 1
+                    raise
+            else:
+                if reply.status not in _PASSING:
                     self._faults = 0
                     return reply
-            except PassingError:
-                pass
+                tries = _TRIES_WHEN_THROTTLED if reply.status == 429 else _TRIES if may_retry else 1
+                if attempt >= tries or pace.held > _LONGEST_WAIT:
+                    self._faults += 1
+                    return reply
             pace.hold(min(max(pace.delay, _FIRST_BACKOFF) * 2 ** (attempt - 1), _LONGEST_WAIT))
-        self._faults += 1
-        reply = await self._send(url, wanted, headers, seconds)
-        if reply.status not in _PASSING:
-            self._faults = 0
-        return reply
 
     async def _send(self, url: str, wanted: Wanted, headers: Mapping[str, str], seconds: float) -> Reply:
         is_own = self._scope.is_own(url)

@@ -1,7 +1,10 @@
 """Fetches the page of a frontier entry and decides what becomes of it."""
 
+import logging
+from hashlib import sha256
+
 from catalog.clock import utc_now
-from catalog.db.columns import digest_of
+from catalog.errors import NakupError
 from catalog.offer import PageKind
 from catalog.pages import FetchedPage, gzip_body
 from crawler.context import VisitContext
@@ -21,6 +24,8 @@ from crawler.urls.reasons import Skip
 from crawler.urls.scope import Source
 from crawler.urls.shapes import selectors_of
 
+log = logging.getLogger(__name__)
+
 _REMEMBERED_LINKS, _FOR_EACH_SHOP = 500_000, 1000
 _KEPT_HEADERS = (
     "content-type",
@@ -32,6 +37,7 @@ _KEPT_HEADERS = (
     "x-robots-tag",
 )
 _GONE = (404, 410)
+_CHOSEN = (Source.START, Source.NEXT, Source.OPERATOR)
 
 
 class Fetcher:
@@ -45,7 +51,14 @@ class Fetcher:
         self._links = LinkFinder(context.scope, seen, context.session.is_disallowed, currency)
 
     async def fetch(self, entry: Entry) -> None:
-        await self.take(entry, await self.loader.load_entry(entry))
+        try:
+            await self.take(entry, await self.loader.load_entry(entry))
+        except NakupError:
+            raise
+        except Exception as error:
+            # Left due, the page would break off every visit at the same place.
+            log.exception("%s could not be handled.", entry.url)
+            self.fail(entry, f"Nakup met an error of its own ({error!r})")
 
     async def take(self, entry: Entry, answer: Answer, follows_canonical: bool = True) -> None:
         """Record what the answer means. Raises HaltError when the shop is blocked or down."""
@@ -61,7 +74,7 @@ class Fetcher:
             self.fail(entry, answer.cause)
             is_its_own = isinstance(answer.error, TooLargeError | RedirectLoopError)
             if answer.is_refusal or reply.status >= 500 or (answer.error and not is_its_own):
-                await self.watch.note_trouble(answer, entry.url)
+                await self.watch.note_trouble(answer, entry)
         elif answer.page:
             self.watch.note_success(reply.url)
             await self._take_page(entry, answer.page, reply, follows_canonical)
@@ -97,7 +110,7 @@ class Fetcher:
         if entry.has_offers and entry.body_hash and not is_to_a_list:
             self.fail(entry, str(error))
         else:
-            context.record(outcomes.moved(entry, error.url, context.revisits, retires=True))
+            context.record(outcomes.moved(entry, error.url, context.revisits))
 
     async def _take_page(self, entry: Entry, page: Page, reply: Reply, follows_canonical: bool) -> None:
         context = self._context
@@ -110,12 +123,12 @@ class Fetcher:
             else:
                 return
         entry.url = str(page.address)
-        is_compared = not entry.has_offers and entry.source not in (Source.START, Source.OPERATOR)
+        is_compared = not entry.has_offers and entry.source not in _CHOSEN
         if is_compared and (twin := await self._original_of(entry, page, follows_canonical)):
             context.record(outcomes.duplicate(entry, twin, context.revisits))
             return
         outcome = await self._keep(entry, page, reply)
-        if not context.state.has_catalog:
+        if not context.state.has_catalog and entry.source != Source.CATALOG:
             outcome.links, entry.links_hash = self._links.links_of(page, entry.idle_pages is not None)
         context.record(outcome)
 
@@ -129,7 +142,7 @@ class Fetcher:
                 return None
             await self.watch.before_loss()
             context.summary.gone += 1
-        context.record(outcomes.moved(entry, str(page.address), context.revisits, retires=True))
+        context.record(outcomes.moved(entry, str(page.address), context.revisits))
         return await self._entry_for(page.address, entry)
 
     async def _is_part_of_the_shop(self, page: Page) -> bool:
@@ -167,7 +180,8 @@ class Fetcher:
             retires = entry.has_offers and bool((await self.loader.read(page)).offers)
             return outcomes.not_indexed(entry, context.revisits, retires)
         entry.etag, entry.modified = validators_of(reply)
-        body_hash = digest_of(reply.body)
+        # Three times as fast as `digest_of` where the processor has instructions for it, as most do.
+        body_hash = sha256(reply.body).hexdigest()[:32]
         if body_hash == entry.body_hash:
             context.summary.unchanged += 1
             return outcomes.unchanged(entry, context.revisits)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
 from catalog import limits
 from crawler.net.client import ROBOTS_TOKEN
 from crawler.pages.challenge import is_challenge
-from crawler.urls.normal import Address
+from crawler.urls.normal import Address, resolve
 from site_rules.decoding import decode_page
 from site_rules.document import Document
 from site_rules.model import Rules
@@ -17,6 +19,17 @@ _AGENTS = ("robots", ROBOTS_TOKEN.lower())
 _WORDS = re.compile(r"[\w-]+")
 _FOR_AGENT = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
 _REFRESH = re.compile(r"""\s*\d+\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+_LINKING = "a[href], area[href], link[href], meta[content], base[href], frame[src]"
+_LINKING_TAG = re.compile(
+    r"""<(?=[!ablmsABLMS])(?:
+        !--(?:-?>|(?:[^-]++|-(?!-!?>))*+)
+      | (?i:script[\s>](?:[^<]++|<(?!/script))*+)
+      | ((?i:a|area|link|meta|base)\s(?:[^>=]++|=\s*+"[^"]*+"|=\s*+'[^']*+'|=)*+)
+    )""",
+    re.VERBOSE,
+)
+# A page with so few may be a frameset, or have misled the pattern.
+_FEW_TAGS = 20
 _WORDPRESS_API = "https://api.w.org/"
 
 
@@ -61,8 +74,8 @@ def looks_like_html(body: bytes) -> bool:
 def open_page(url: str, address: Address, body: bytes, headers: Mapping[str, str], rules: Rules) -> Page:
     document = Document(decode_page(body, headers.get("content-type"), rules.encoding, url), url)
     page = Page(address, body, headers, document, url, directives=_header_directives(headers))
-    has_base = False
-    for node in document.tree.css("a[href], area[href], link[href], meta[content], base[href], frame[src]"):
+    base = None
+    for node in _linking_elements(document):
         attributes, tag = node.attributes, node.tag
         href = attributes.get("href") or attributes.get("src") or ""
         if tag == "meta":
@@ -70,15 +83,24 @@ def open_page(url: str, address: Address, body: bytes, headers: Mapping[str, str
         elif tag == "link":
             _read_link(page, href, attributes)
         elif tag == "base":
-            page.base_url, has_base = page.base_url if has_base else document.base_url or url, True
+            base = href if base is None else base
         elif "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower():
             page.nofollow_hrefs.append(href)
         else:
             page.hrefs.append(href)
+    page.base_url = (base and resolve(base, url)) or url
     del page.hrefs[limits.LINKS_PER_PAGE :], page.nofollow_hrefs[limits.LINKS_PER_PAGE :]
     page.ruled_next = next_urls(rules, document)
     page.is_challenge = is_challenge(document, len(page.hrefs))
     return page
+
+
+def _linking_elements(document: Document) -> list[LexborNode]:
+    """Cutting their tags out and parsing only those costs less than half of building the page's tree."""
+    tags = [tag for tag in _LINKING_TAG.findall(document.text) if tag]
+    if len(tags) < _FEW_TAGS:
+        return document.tree.css(_LINKING)
+    return LexborHTMLParser(f"<{'></a><'.join(tags)}>").css(_LINKING)
 
 
 def _read_meta(page: Page, attributes: Mapping[str, str | None]) -> None:

@@ -4,6 +4,7 @@ Neither hint is taken on trust. Two product pages are one only if the parser rea
 so variants that share a canonical link stay apart.
 """
 
+import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from site_rules.node_text import visible_text
 
 _FRUITLESS_LOOKUPS = 5
 _FALSE_CANONICALS = 5
+_WORD_WITH_DIGITS = re.compile(r"\b[^\W\d]*+\d\w*+")
 
 
 @dataclass(slots=True)
@@ -117,9 +119,11 @@ class Twins:
         return candidate
 
     async def _are_alike(self, first: Page, second: Page, parameter: Parameter) -> bool:
-        ours, theirs = _offers_of(await self._loader.read(first)), _offers_of(await self._loader.read(second))
-        if ours or theirs:
-            return ours == theirs
+        ours, theirs = await self._loader.read(first), await self._loader.read(second)
+        if _offers_of(ours) or _offers_of(theirs):
+            return _offers_of(ours) == _offers_of(theirs)
+        if [offer.price for offer in ours.offers] != [offer.price for offer in theirs.offers]:
+            return False
         return await in_thread(self._context.commons.short_work, _show_the_same, first, second, parameter)
 
 
@@ -140,20 +144,15 @@ def _offers_of(reading: PageReading) -> frozenset[Hashable]:
 
 
 def _show_the_same(first: Page, second: Page, parameter: Parameter) -> bool:
-    """The same links and text. Beside a likely session id the text may differ, by a clock or a counter."""
-    links = _links(first, parameter.name)
-    if links != _links(second, parameter.name):
+    """The same links and text. Beside a likely session id numbers may differ, by a clock or a counter."""
+    if _links(first, parameter.name) != _links(second, parameter.name):
         return False
-    if is_token(parameter) and links and _heading(first) == _heading(second):
-        return True
     texts = [visible_text(page.document.root) for page in (first, second)]
-    return bool(texts[0]) and texts[0] == texts[1]
+    if is_token(parameter):
+        texts = [_WORD_WITH_DIGITS.sub("", text) for text in texts]
+    return bool(texts[0].strip()) and texts[0] == texts[1]
 
 
 def _links(page: Page, name: str) -> set[Address]:
     found = (normalise(href, page.base_url) for href in page.hrefs)
     return {address.without(lambda other: other == name) for address in found if address}
-
-
-def _heading(page: Page) -> list[str]:
-    return [node.text() for node in page.document.tree.css("title, h1")]

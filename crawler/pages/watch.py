@@ -2,16 +2,20 @@
 
 import time
 
+from sqlalchemy import Connection, select
+
+from catalog.db.tables.crawl import frontier
 from catalog.shops import Health
 from crawler.context import VisitContext
+from crawler.frontier.entries import Entry, State
 from crawler.net.errors import HaltError
-from crawler.pages.loader import Answer, Loader
+from crawler.pages.loader import Answer, Loader, conditions_of
 
 _REFUSALS_IN_A_ROW = 3
 _FAILURES_IN_A_ROW = 5
-# How many such runs may pass while a page that worked before still does.
-_RUNS_OF_REFUSALS = 1
-_RUNS_OF_FAILURES = 4
+# How many such runs may pass while a page that worked before still does. A front page or a list proves
+# less than a product's page, since it is often served from a cache.
+_RUNS_BESIDE_A_PRODUCT, _RUNS_BESIDE_ANY_PAGE = 10, 1
 _FRONT_PAGE_SECONDS = 60
 _LOSSES_BETWEEN_CHECKS = 20
 
@@ -31,7 +35,8 @@ class Watch:
         self.successes = 0
         self._last_good: str | None = None
         self._refusals = self._failures = self._runs = 0
-        self._last_trouble: HaltError | None = None
+        self._last_refusal: tuple[HaltError, bool] | None = None
+        """Since the last success; with whether it was a challenge."""
         self._front_page_seen = float("-inf")
         self._losses = 0
 
@@ -39,26 +44,32 @@ class Watch:
         self.successes += 1
         self._last_good = url
         self._refusals = self._failures = self._runs = 0
-        self._last_trouble = None
+        self._last_refusal = None
 
     def note_front_page(self) -> None:
         self._front_page_seen, self._losses = time.monotonic(), 0
 
-    async def note_trouble(self, answer: Answer, url: str) -> None:
+    async def note_trouble(self, answer: Answer, entry: Entry) -> None:
         """Raises HaltError when the trouble is the whole shop's."""
-        halt = self._last_trouble = halt_for(answer, url)
-        self._refusals += answer.is_refusal
-        self._failures += not answer.is_refusal
+        halt = halt_for(answer, entry.url)
         if answer.reply.status == 429:
             # It has been waited for and tried again already.
             raise halt
+        if entry.failures > 1 and self._context.shop.health == Health.OK and not answer.is_challenge:
+            # This page failed before, while the shop was well.
+            return
+        if answer.is_refusal:
+            self._refusals += 1
+            self._last_refusal = (halt, answer.is_challenge)
+        else:
+            self._failures += 1
         if self._refusals < _REFUSALS_IN_A_ROW and self._failures < _FAILURES_IN_A_ROW:
             return
         self._runs += 1
-        is_long = self._runs > (_RUNS_OF_REFUSALS if answer.is_refusal else _RUNS_OF_FAILURES)
-        if answer.is_challenge or is_long or not await self._still_answers(self._last_good):
+        if answer.is_challenge or self._runs > await self._runs_allowed():
             raise halt
         self._refusals = self._failures = 0
+        self._last_refusal = None
 
     async def before_loss(self) -> None:
         """Raises HaltError if the front page is gone as well: a broken server may answer only 404."""
@@ -71,11 +82,35 @@ class Watch:
                 raise halt_for(answer, home_url)
             self.note_front_page()
 
-    def conclude(self) -> None:
-        """Raises HaltError if a visit that was too short for a run of trouble still met little else."""
-        if self._last_trouble and self._refusals > self.successes:
-            raise self._last_trouble
+    async def conclude(self) -> None:
+        """Raises HaltError if the visit ran out of pages in the middle of what looks like a block."""
+        if self._last_refusal:
+            halt, is_challenge = self._last_refusal
+            works = None if is_challenge else await self._a_product_answers()
+            if is_challenge or works is False or (works is None and self._refusals >= self.successes):
+                raise halt
 
-    async def _still_answers(self, url: str | None) -> bool:
-        url = url or self._context.state.home_url
-        return url is not None and (await self._loader.load(url)).is_sound
+    async def _runs_allowed(self) -> int:
+        works = await self._a_product_answers()
+        if works is not None:
+            return _RUNS_BESIDE_A_PRODUCT if works else 0
+        url = self._last_good or self._context.state.home_url
+        is_up = self._runs <= _RUNS_BESIDE_ANY_PAGE and url and (await self._loader.load(url)).is_sound
+        return _RUNS_BESIDE_ANY_PAGE if is_up else 0
+
+    async def _a_product_answers(self) -> bool | None:
+        """Ask for a product's page that worked last time. None if there is none."""
+        is_good = (frontier.c.has_offers, frontier.c.state == State.FETCHED, frontier.c.failures == 0)
+        query = select(frontier.c.url, frontier.c.etag, frontier.c.modified).where(
+            frontier.c.shop_id == self._context.shop.id, frontier.c.depth > 0, *is_good
+        )
+
+        def find(db: Connection) -> tuple[str, dict[str, str]] | None:
+            row = db.execute(query.order_by(frontier.c.due_at.desc()).limit(1)).first()
+            return (row.url, conditions_of(row.etag, row.modified)) if row else None
+
+        control = await self._context.save_and(find)
+        if control is None:
+            return None
+        answer = await self._loader.load(*control)
+        return not (answer.is_refusal or answer.error or answer.reply.status >= 500)

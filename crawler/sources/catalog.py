@@ -7,11 +7,12 @@ from functools import partial
 from itertools import count
 from typing import IO
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from catalog import limits
 from catalog.clock import utc_now
 from catalog.db.statements import chunks
+from catalog.db.tables.offers import offer as offers
 from catalog.errors import InputError
 from catalog.offer import Offer
 from catalog.offers.presence import retire_missing
@@ -25,7 +26,7 @@ from crawler.frontier.intake import Intake
 from crawler.frontier.outcomes import Link
 from crawler.net.client import Reply, Wanted
 from crawler.net.errors import FetchError
-from crawler.pages.loader import Loader
+from crawler.pages.fetcher import Fetcher
 from crawler.pages.markup import Page
 from crawler.plan import CatalogPage
 from crawler.sources.scratch import scratch_file
@@ -53,9 +54,9 @@ class _Sheet:
 class CatalogReader:
     """For one round. Offers are saved reply by reply, and only a list read to its end delists any."""
 
-    def __init__(self, context: VisitContext, loader: Loader, platform: str, front: Page) -> None:
+    def __init__(self, context: VisitContext, fetcher: Fetcher, platform: str, front: Page) -> None:
         self._context = context
-        self._loader = loader
+        self._fetcher = fetcher
         self._platform = platform
         self._started = utc_now()
         self._products = 0
@@ -142,13 +143,21 @@ class CatalogReader:
     async def _learn_currency(self, file: IO[bytes], url: str) -> None:
         """Shopify's list names no currency, and a price without one is not worth keeping."""
         context = self._context
+        if context.state.has_catalog and not context.is_time_to_explore:
+            known_currency = select(offers.c.currency).where(offers.c.shop_id == context.shop.id)
+            latest = known_currency.order_by(offers.c.checked_at.desc()).limit(1)
+            self._currency = await context.save_and(lambda db: db.scalar(latest))
+            if self._currency:
+                return
         listed = await in_thread(context.commons.short_work, self._parse, file, url, None)
         for address in list(dict.fromkeys(filter(None, map(self._page_of, listed.offers))))[:3]:
-            if page := (await self._loader.load(str(address))).page:
-                offers = (await self._loader.read(page)).offers
-                self._currency = next((offer.currency for offer in offers if offer.currency), None)
-                if self._currency:
-                    return
+            entry = await context.ensure(address, Source.CATALOG)
+            answer = await self._fetcher.loader.load(entry.url)
+            await self._fetcher.take(entry, answer)
+            shown = (await self._fetcher.loader.read(answer.page)).offers if answer.page else ()
+            self._currency = next((offer.currency for offer in shown if offer.currency), None)
+            if self._currency:
+                return
         raise InputError("the shop's currency is not known")
 
     def _store(self, file: IO[bytes], url: str, parents: Mapping[str, Offer] | None) -> _Sheet:

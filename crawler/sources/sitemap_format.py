@@ -123,9 +123,11 @@ def _xml_entries(texts: Iterable[str]) -> Iterator[Listed]:
         if name in _ENTRIES and (entry is None or (name, token["prefix"]) == (entry, prefix)):
             if url:
                 yield Listed(url, lastmod, entry == "sitemap")
-            # `<url>` is also an RSS channel's picture, which holds text where an entry holds tags.
-            is_opening = not token["end"] and not (token["text"] or "").strip()
-            entry, prefix, url, lastmod = name if is_opening else None, token["prefix"], None, None
+            # Some indexes leave `<loc>` out. A `<url>` that holds text is an RSS channel's picture.
+            url = None if token["end"] else _address(token)
+            is_opening = not token["end"] and (name == "sitemap" or not url)
+            entry, url = (name, url) if is_opening else (None, None)
+            prefix, lastmod = token["prefix"], None
         # Images and videos have a `loc` of their own, under another prefix.
         elif entry and not token["end"] and token["prefix"] == prefix:
             if name in ("loc", "link"):
@@ -140,8 +142,8 @@ def _address(token: re.Match[str]) -> str | None:
     attributes = dict(_ATTRIBUTE.findall(token["attributes"]))
     if "href" in attributes:
         return _unescape(attributes["href"]) if attributes.get("rel", "alternate") == "alternate" else None
-    # Text that runs to the end of the file has been cut off.
-    return _text(token) if token.end() < len(token.string) and not token[0].endswith(" " * 2000) else None
+    is_cut_off = token["text"] is not None and not token.string.startswith("<", token.end())
+    return None if is_cut_off else _text(token)
 
 
 def _text(token: re.Match[str]) -> str:

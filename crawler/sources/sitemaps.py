@@ -73,8 +73,8 @@ class SitemapReader:
         self._failures = 0
         self._is_complete = True
 
-    async def read_all(self, explores: bool) -> bool:
-        """Returns whether there is a sitemap. Without `explores`, only the likeliest place is tried anew."""
+    async def read_all(self, explores: bool) -> None:
+        """Without `explores`, only the likeliest place is tried anew."""
         context = self._context
         self._known = await context.save_and(lambda db: rows.known_sitemaps(db, context.shop.id))
         found = [await self._read(url, 0) for url in await named_sitemaps(context)]
@@ -93,7 +93,6 @@ class SitemapReader:
             await context.save_and(partial(rows.unlist, sitemap_id=id_, ids=left))
         if unlisted:
             await context.save_and(lambda db: rows.forget_sitemaps(db, unlisted))
-        return any(self._tried.values())
 
     async def _read(self, url: str, depth: int, is_guess: bool = False) -> bool:
         if url in self._tried:
@@ -128,21 +127,26 @@ class SitemapReader:
                 return record
             if not reply.is_success:
                 raise InputError(f"it answers {reply.status}")
-            entries = islice(read_sitemap(file), limits.SITEMAP_URLS)
-            children: list[str] = []
-            take = partial(in_thread, context.commons.short_work, self._sort, entries, reply.url, children)
+            async with context.commons.reading_sitemaps:
+                return await self._take_in(url, reply, file, is_root)
+
+    async def _take_in(self, url: str, reply: Reply, file: IO[bytes], is_root: bool) -> rows.Sitemap:
+        context, record = self._context, self._known.get(url)
+        entries = islice(read_sitemap(file), limits.SITEMAP_URLS)
+        children: list[str] = []
+        take = partial(in_thread, context.commons.short_work, self._sort, entries, reply.url, children)
+        listed = await take()
+        record = record or await context.save_and(lambda db: rows.add_sitemap(db, context.shop.id, url))
+        left = await context.save_and(partial(rows.listed_ids, sitemap_id=record.id))
+        record.pages, risen = 0, []
+        while listed is not None:
+            known, more = await context.save_and(
+                partial(rows.take_listed, state=context.state, sitemap_id=record.id, listed=listed)
+            )
+            left.difference_update(known)
+            record.pages += len(listed)
+            risen += more
             listed = await take()
-            record = record or await context.save_and(lambda db: rows.add_sitemap(db, context.shop.id, url))
-            left = await context.save_and(partial(rows.listed_ids, sitemap_id=record.id))
-            record.pages, risen = 0, []
-            while listed is not None:
-                known, more = await context.save_and(
-                    partial(rows.take_listed, state=context.state, sitemap_id=record.id, listed=listed)
-                )
-                left.difference_update(known)
-                record.pages += len(listed)
-                risen += more
-                listed = await take()
         if left:
             self._left[record.id] = left
         believed = self._believed(risen, record.pages)

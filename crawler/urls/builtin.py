@@ -12,7 +12,7 @@ from crawler.urls.normal import Address, Parameter
 from crawler.urls.reasons import Skip
 
 _PAGE_EXTENSION = re.compile(r"\.(?:php\d?|s?html?|aspx?|jsp|cfm|cgi|do|js|json)$", re.IGNORECASE)
-_COMMAND_PARTS = re.compile(r"[/.|]")
+_ROUTE_PARTS = re.compile(r"[/.|]")
 _COUNTED = re.compile(r"[\d:,]+|[A-Z]{3}|eur|usd|gbp|chf")
 _REPEATS = 3
 
@@ -27,7 +27,7 @@ def builtin_skip(address: Address, platform: str | None = None, base: Collection
     _, dot, extension = address.path.rpartition(".")
     if dot and known.is_file_extension(extension):
         return Skip.FILE
-    if any(map(known.is_search, [*opening[:1], *_commands(address)])):
+    if _is_search(opening, address):
         return Skip.SEARCH
     if opening and known.skipped_on(platform, "machinery")(opening[0]):
         return Skip.MACHINERY
@@ -62,20 +62,26 @@ def _is_area(word: str) -> bool:
 def _is_action_parameter(parameter: Parameter) -> bool:
     if known.is_action_name(parameter.name) or (_is_area(parameter.name) and known.is_verb(parameter.value)):
         return True
-    if not known.is_command_name(parameter.name):
-        return False
+    is_command = known.is_command_name(parameter.name)
     return any(
-        known.is_verb(word)
-        or known.is_action_anywhere(word)
-        or known.is_action_name(word)
+        known.is_action_anywhere(word)
         or (_is_area(word) and not known.is_harmless_alone(word))
-        for word in _COMMAND_PARTS.split(unquote(parameter.value))
+        or (is_command and (known.is_verb(word) or known.is_action_name(word)))
+        for word in _route_words(parameter)
     )
 
 
-def _commands(address: Address) -> list[str]:
-    values = [parameter.value for parameter in address.parameters if known.is_command_name(parameter.name)]
-    return [word for value in values for word in _COMMAND_PARTS.split(unquote(value))]
+def _route_words(parameter: Parameter) -> list[str]:
+    if known.is_command_name(parameter.name) or known.is_routing_name(parameter.name):
+        return _ROUTE_PARTS.split(unquote(parameter.value))
+    return []
+
+
+def _is_search(opening: Sequence[str], address: Address) -> bool:
+    words = [*opening[:1], *(word for parameter in address.parameters for word in _route_words(parameter))]
+    return any(map(known.is_search, words)) and not any(
+        known.is_category_name(p.name) for p in address.parameters
+    )
 
 
 def _is_endless(segments: Sequence[str], address: Address) -> bool:

@@ -39,6 +39,7 @@ is_harmless_alone = _any_of(_KNOWN["actions"]["only_with_more"])
 is_path_prefix = _any_of(_KNOWN["actions"]["prefixes"])
 
 is_search = _any_of(_KNOWN["skipped"]["searches"])
+is_category_name = _any_of(_KNOWN["skipped"]["categories"])
 is_file_extension = _any_of(_KNOWN["skipped"]["extensions"])
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from ada_url import join_url
+from ada_url import join_url, normalize_url
 
 from catalog import limits
 from catalog.db.columns import digest_of
@@ -80,7 +80,7 @@ def resolve(href: str, base: str | None = None) -> str | None:
     if len(href) > limits.URL_LENGTH:
         return None
     try:
-        url: str = join_url(base, href) if base else join_url(href, href)
+        url: str = join_url(base, href) if base else normalize_url(href)
     except ValueError:
         return None
     parts = _PARTS.match(url)
@@ -126,10 +126,8 @@ def _normal_parameters(query: str) -> tuple[Parameter, ...]:
 
 
 def _normal_escapes(text: str) -> str:
-    # Beside a lone `%`, decoding could spell a new escape.
-    if "%" not in text or _LONE_PERCENT.search(text):
-        return text
-    return _ESCAPE.sub(_normal_escape, text)
+    # A lone `%` is escaped first, or decoding what follows it could spell a new escape.
+    return _ESCAPE.sub(_normal_escape, _LONE_PERCENT.sub("%25", text)) if "%" in text else text
 
 
 def _normal_escape(escape: re.Match[str]) -> str:

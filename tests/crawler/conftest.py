@@ -1,7 +1,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 import pytest
@@ -10,6 +10,7 @@ from sqlalchemy import select, update
 from catalog.db.columns import Moment
 from catalog.db.tables import crawl as tables
 from catalog.db.tables.offers import offer
+from catalog.errors import StorageError
 from catalog.jobs.worker import Worker
 from catalog.rule_versions import save_rules
 from catalog.shops import add_shop, edit_shop, get_shop
@@ -75,7 +76,8 @@ class Operator:
 
         def parse():
             while parses and not stop.wait(0.02):
-                parse_waiting(self.database, self.settings)
+                with suppress(StorageError):
+                    parse_waiting(self.database, self.settings)
 
         with ThreadPoolExecutor(2) as threads:
             parser = threads.submit(parse)

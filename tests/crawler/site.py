@@ -47,7 +47,8 @@ def redirect(location, status=301):
 
 def page(title, *hrefs, head="", text=""):
     links = "".join(f'<li><a href="{href}">more</a></li>' for href in hrefs)
-    return f"<html><head><title>{title}</title>{head}</head><body><h1>{title}</h1>{text}<ul>{links}</ul></body></html>"
+    body = f"<h1>{title}</h1>{text}<ul>{links}</ul>"
+    return f"<html><head><title>{title}</title>{head}</head><body>{body}</body></html>"
 
 
 def product(name, price="10.00", *hrefs, head="", **fields):
@@ -107,7 +108,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Site(ThreadingTCPServer):
-    """`pages` maps a target, or a path, to HTML, a Reply or a function of the Request. `fallback` does the rest."""
+    """`pages` maps a target, or a path, to HTML, a Reply or a function of the Request.
+
+    `override` is asked before it, and `fallback` after.
+    """
 
     daemon_threads = True
     request_queue_size = 64
@@ -156,8 +160,7 @@ class Site(ThreadingTCPServer):
         super().process_request(request, client_address)
 
     def handle_error(self, request, client_address):
-        with suppress(OSError):
-            raise
+        """A page function may raise, to drop the connection without an answer."""
 
     def close(self):
         if not self.is_closed.is_set():

@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from catalog.db.tables.pages import page as pages
 from catalog.db.tables.pages import page_body
+from crawler.pages.markup import open_page
 from crawler.traffic import traffic_by_day, traffic_totals
 from nakup.demo.server import DemoShops
 from tests.crawler.site import Reply, page, product, redirect
@@ -272,7 +273,8 @@ class TestRules:
         assert not site.asked("search")
 
         operator.edit(
-            rules="""[crawl]\nstart = ['/search?q=', '/secret']\n[[page]]\nurl = '^/search'\nitem = { css = '.item' }
+            rules="""[crawl]\nstart = ['/search?q=', '/secret']
+            [[page]]\nurl = '^/search'\nitem = { css = '.item' }
             title = { css = 'b' }\nprice = { css = 'i' }\nnext = { css = '#next' }"""
         )
         operator.crawl()
@@ -295,3 +297,15 @@ class TestRules:
         assert set(operator.prices()) == {"Mug", "Jug"}
         assert site.asked("mug") == ["/mug"]
         assert len(site.asked("robots.txt")) == 2
+
+
+@sqlite_only
+def test_a_page_that_trips_the_crawler_up_stops_no_other(operator, site, monkeypatch):
+    def open_or_fail(url, *rest):
+        return {}["fault"] if url.endswith("item-0") else open_page(url, *rest)
+
+    monkeypatch.setattr("crawler.pages.loader.open_page", open_or_fail)
+    site.sell(3)
+    operator.add(site)
+    summary = operator.crawl()
+    assert (summary.status, summary.errors, len(operator.prices())) == ("ok", 1, 2)

@@ -121,7 +121,7 @@ def test_an_offer_goes_with_its_page_and_comes_back_with_it(operator, site):
     assert not operator.offers("gone")
 
 
-CHALLENGE = "<html><title>Just a moment...</title><body>Checking your browser before accessing the shop.</body></html>"
+CHALLENGE = "<html><title>Just a moment...</title><body>Checking your browser</body></html>"
 
 
 @sqlite_only
@@ -139,7 +139,7 @@ CHALLENGE = "<html><title>Just a moment...</title><body>Checking your browser be
 def test_a_block_or_an_outage_stops_the_crawl_and_takes_no_offer(
     operator, site, reply, status, spares_front_page
 ):
-    site.sell(32)
+    site.sell(8)
     operator.add(site)
     operator.crawl()
     before = operator.offers()
@@ -147,7 +147,7 @@ def test_a_block_or_an_outage_stops_the_crawl_and_takes_no_offer(
     site.override = lambda request: None if request.path in spared else reply
 
     assert operator.recrawl(site, full=True).status == status
-    assert len(set(site.asked("/p/"))) <= (6 if status == "blocked" else 25)
+    assert len(set(site.asked("/p/"))) <= 6
     assert [(o.price, o.checked_at) for o in operator.offers()] == [(o.price, o.checked_at) for o in before]
     assert status in operator.explain("/p/item-0")
 

@@ -129,7 +129,7 @@ def test_paging_through_products_that_the_sitemap_knows_reaches_the_one_it_lacks
         "/item.php?id={}",
         "/?p={}",
         "/index.php?a=show&b={}",
-        "/index.php?route=product/product&product_id={}",
+        "/index.php?product_id={}&route=product/product",
         "/show?sid={}",
         "/show?key=a1b2c3d4e{}",
         "/2025/03/item-{}",
@@ -139,14 +139,6 @@ def test_paging_through_products_that_the_sitemap_knows_reaches_the_one_it_lacks
 def test_every_product_is_fetched_once_whatever_its_url_looks_like(operator, site, path):
     paths = site.stock(50, path)
     site.pages |= {"/": page("Shop", "/list"), "/list": page("List", *paths)}
-    site.override = lambda request: next(
-        (
-            site.pages[path]
-            for path in paths
-            if sorted(path.split("?")[-1].split("&")) == sorted(request.target.split("?")[-1].split("&"))
-        ),
-        None,
-    )
     operator.add(site)
     operator.crawl()
     assert len(operator.prices()) == 50

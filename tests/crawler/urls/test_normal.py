@@ -1,0 +1,73 @@
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from crawler.urls.normal import normalise, resolve
+
+BASE = "https://shop.example/cat/list?x=1"
+
+
+@pytest.mark.parametrize(
+    ("href", "expected"),
+    [
+        ("/././cat/../mug", "/mug"),
+        ("mug#reviews", "/cat/mug"),
+        ("  \n/m\tug ", "/mug"),
+        ("\\a\\b", "/a/b"),
+        ("?b=2&a=1&&b=1", "/cat/list?a=1&b=2&b=1"),
+        ("/l?v=1&copy=2&region=si", "/l?copy=2&region=si&v=1"),
+        ("/%7eana/%c4%8daj/č", "/~ana/%C4%8Daj/%C4%8D"),
+        ("/a%2fb?q=a%26b", "/a%2Fb?q=a%26b"),
+        ("//SHOP.example:443/mug?", "/mug"),
+        ("https://user:secret@shop.example/mug", "/mug"),
+        ("/mug?utm_source=a&gclid=b&_pos=1&pr_seq=u&srsltid=c", "/mug"),
+        ("/mug?PHPSESSID=1&osCsid=2&zenid=3&SID=k81x0123456789abcdef0123", "/mug"),
+        ("/mug;jsessionid=A1B2?id=4", "/mug?id=4"),
+        ("/(S(lit3py55t21z5v55vlm25s55))/mug.aspx", "/mug.aspx"),
+        ("/show?sid=12&ref=7&v=2&id=9&p=3", "/show?id=9&p=3&ref=7&sid=12&v=2"),
+        ("/c?orderby=price&sort=name_desc&dir=asc&page=2", "/c?page=2"),
+        ("/c?sort=12&order=7", "/c?order=7&sort=12"),
+        ("/sale?amp%253Bpg=2&amp;pg=2", "/sale?pg=2"),
+    ],
+)
+def test_a_link_gets_its_normal_form(href, expected):
+    assert str(normalise(href, BASE)) == f"https://shop.example{expected}"
+
+
+@pytest.mark.parametrize(
+    "href",
+    ["mailto:a@b.example", "javascript:go()", "ftp://shop.example/", "http://[", "/" + "a" * 3000, "/\ud800"],
+)
+def test_what_is_no_web_address_is_left_out(href):
+    assert normalise(href, BASE) is None
+
+
+def test_a_url_without_a_base_must_be_absolute():
+    assert resolve("/mug") is None
+    assert resolve("http:shop.example/mug") == "http://shop.example/mug"
+
+
+def test_keys_ignore_scheme_www_and_locale_but_not_letter_case():
+    def key(url):
+        return normalise(url).key
+
+    assert key("http://www.shop.example/mug?lang=en") == key("https://shop.example/mug")
+    assert key("https://shop.example/p/aB7") != key("https://shop.example/p/Ab7")
+    assert key("https://shop.example/?lang=en") != key("https://shop.example/")
+
+
+_URL_PIECES = "/ // . .. %2e % %25 %3 6 1 ? & = # ; ;jsessionid=1 (S(a)) amp; amp%3B utm_a a b č \\ ' + @ :"
+PIECES = _URL_PIECES.split()
+    ["/", "//", ".", "..", "%2e", "%", "%25", "%3", "6", "1", "?", "&", "=", "#", ";", ";jsessionid=1", "(S(a))", "amp;", "amp%3B", "utm_a", "a", "b", "č", "\\", "'", "+", "@", ":"]
+)
+
+
+@settings(max_examples=600)
+@given(st.lists(st.sampled_from([*PIECES, " "]), max_size=12).map("".join) | st.text(max_size=30))
+@example("/a/..;jsessionid=1/b")
+@example("/%%36%31")
+@example("/%;jsessionid=1/%61")
+@example("?utm_a=%&%61=1")
+def test_normalising_twice_is_the_same_as_once(href):
+    once = normalise(href, BASE)
+    assert once is None or normalise(str(once)) == once
