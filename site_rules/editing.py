@@ -99,7 +99,9 @@ def _block(document: tomlkit.TOMLDocument, number: int) -> Any:
     if not 0 <= number <= len(blocks):
         raise RuleError(f"{_SOURCE}: there is no page block {number + 1}")
     if number == len(blocks):
-        blocks.append(tomlkit.table())
+        table = tomlkit.table()
+        table.trivia.indent = "\n" if blocks else ""
+        blocks.append(table)
     return blocks[number]
 
 

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from isal.isal_zlib import error as gzip_error
 from sqlalchemy import Connection
 
 from catalog.pages import FetchedPage
@@ -20,6 +21,14 @@ def rules_for(db: Connection, shop: Shop) -> Rules:
     return _parsed(rule_text(db, shop.id, shop.rules_version), f"the rules of {shop.name}")
 
 
+def readable_body(page: FetchedPage) -> bytes:
+    """Empty for a damaged copy, which the parser reports."""
+    try:
+        return page.body()
+    except gzip_error:
+        return b""
+
+
 def stored_document(page: FetchedPage, rules: Rules) -> Document:
     """A stored page, decoded as the parser decodes it."""
-    return Document(decode_page(page.body(), page.content_type, rules.encoding, page.url), page.url)
+    return Document(decode_page(readable_body(page), page.content_type, rules.encoding, page.url), page.url)

@@ -20,6 +20,7 @@ from site_rules.editing import set_setting
 from site_rules.loader import parse_rules
 from site_rules.model import Rules, Selector
 from site_rules.paging import fitting_block
+from site_rules.stored import readable_body
 
 SOURCE = "The rules"
 
@@ -40,7 +41,7 @@ def try_draft(draft: Draft, sample: Sample | None) -> dict[str, Any]:
 
 
 def documents_of(pages: Sequence[StoredPage], rules: Rules) -> list[Document]:
-    return [_document(page.body(), page.content_type, rules.encoding, page.url) for page in pages]
+    return [_document(readable_body(page), page.content_type, rules.encoding, page.url) for page in pages]
 
 
 @lru_cache(maxsize=16)

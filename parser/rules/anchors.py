@@ -81,7 +81,8 @@ def _class_tests(names: list[str], written: str, field: str) -> Iterator[tuple[f
 def paths_to(node: LexborNode, field: str, item: LexborNode | None = None) -> Iterator[Anchored]:
     """Paths that match the element, and maybe others too. Within an item they start from it."""
     if item and node.mem_id == item.mem_id:
-        yield Anchored(2, ".")
+        # An item's first link may as well be that of a badge or a wish list.
+        yield Anchored(6 if field == "link" and node.tag != "a" else 2, ".")
         return
     start = ".//" if item else "//"
     own = steps_to(node, field)[:4]

@@ -127,7 +127,7 @@ def _chosen_gate(block: PageRule, document: Document, strangers: Sequence[Docume
 def _list_gate(items: tuple[Selector, ...], document: Document, strangers: Sequence[Document]) -> Gate:
     """The widest gate that lets in the fewest product pages: their related products look like a list."""
     path = path_and_query(document.url or "").partition("?")[0]
-    patterns = [None, rf"^{escape(path)}(?:\?|$)"] if document.url else [None]
+    patterns: list[str | None] = [None, rf"^{escape(path)}(?:\?|$)"] if document.url else [None]
     if start := _SCRIPT_OR_FOLDER.match(path):
         patterns.insert(0, f"^{escape(start[0])}")
     lookalikes = [page for page in strangers if Scope(page).has_any(items)]

@@ -23,6 +23,7 @@ from site_rules.selectors import Scope
 POINTABLE = (*FIELDS, "item", "next")
 """The fields that can be pointed at, besides `attributes.NAME`."""
 
+_CHECKED_ON_OTHERS = 16
 _ITEMS_SHOWN = 200
 _LABELLED_FIELDS = ("sku", "gtin", "mpn", "brand", "variant", "attributes")
 
@@ -148,7 +149,7 @@ def _best_on(
 ) -> Candidate:
     """The candidates come cheapest first, and other pages only add to a cost."""
     best, least = candidates[0], inf
-    for candidate in candidates:
+    for candidate in candidates[:_CHECKED_ON_OTHERS]:
         if candidate.cost >= least:
             break
         faults = sum(_fault(field, try_on(page, field, candidate.selector, notation)) for page in pages)

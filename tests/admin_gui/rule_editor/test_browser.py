@@ -3,6 +3,8 @@ import threading
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from catalog.offer import PageKind
+from catalog.pages import list_pages
 from nakup.demo.server import DemoShops
 from nakup.jobs.background import working
 from tests.admin_gui.operator import wait_until
@@ -56,7 +58,10 @@ def test_a_table_layout_shop_is_added_pointed_at_and_found_on_the_site(admin_pag
         expect(page.locator("#draft-state")).to_have_text("Version 1")
         assert len(tables.requests) == requests
 
-        page.goto(overview)
+        page.get_by_role("link", name="Addresses").click()
+        page.get_by_label("Never fetch").fill("^/natisni")
+        page.get_by_role("button", name="Save").click()
+        page.get_by_role("link", name="Overview", exact=True).click()
         page.get_by_role("button", name="Start crawling").click()
 
         def all_are_listed():
@@ -65,7 +70,11 @@ def test_a_table_layout_shop_is_added_pointed_at_and_found_on_the_site(admin_pag
             return offers == {(listing.title, str(listing.price)) for listing in tables.listings}
 
         with working(database, settings.model_copy(update={"parser_processes": 1}), threading.Event()):
-            wait_until(lambda: page.wait_for_timeout(300) or all_are_listed(), 120)
+            wait_until(lambda: page.wait_for_timeout(300) or all_are_listed(), 90)
+    with database.read() as db:
+        products = list_pages(db, int(overview.rpartition("/")[2]), PageKind.PRODUCT)
+    # Heuristics read this shop as well, so only this shows that the clicks did the work.
+    assert [entry.rule_hits for entry in products] == [["brand", "image_url", "price", "title"]] * 8
     page.goto("/")
     page.get_by_role("combobox").first.fill(shown.title)
     page.keyboard.press("Enter")
@@ -87,7 +96,7 @@ def test_the_editor_works_by_keyboard_and_keeps_its_draft_from_page_to_page(admi
     selector.fill("//span[")
     expect(editor.row("price").get_by_role("alert")).to_contain_text("not a valid XPath")
     selector.fill("//span[@class='regular']")
-    expect(editor.row("price").locator(".receipt")).to_contain_text("Your rule read 70,50 €")
+    expect(editor.row("price").locator(".receipt")).to_contain_text("Your rule: 70,50 €")
     expect(selector).to_be_focused()
     expect(editor.frame.locator("[data-read=active]")).to_have_text("70,50 €")
     assert serious_findings(page) == []

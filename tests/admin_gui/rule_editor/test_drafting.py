@@ -1,6 +1,8 @@
 import pytest
+from sqlalchemy import update
 
 from catalog import limits
+from catalog.db.tables.pages import page_body
 from catalog.shops import add_shop
 from tests.admin_gui.rule_editor.bench import RULES, plain_layout
 from tests.support.marks import sqlite_only
@@ -66,6 +68,22 @@ def test_another_shops_page_is_not_found(operator, bench, database):
     assert operator.get(f"{other}/pages/{page_id}/copy").status_code == 404
     assert operator.submit(f"{other}/draft", json={"text": "", "page": page_id}).status_code == 404
     assert "No stored page yet" in operator.get(f"{other}?page={page_id}").text
+
+
+def test_a_damaged_page_is_reported_and_spoils_no_other(send, operator, bench, database):
+    (damaged,) = bench.store({"https://fernbox.example/torn.html": "<p>Torn"})
+    with database.write() as db:
+        db.execute(update(page_body).where(page_body.c.page_id == damaged).values(gzipped=b"not gzip at all"))
+    assert field_of(send(), "price")["value"] == "70.50 EUR"
+    assert "damaged" in send(page=damaged).json["error"]
+    assert operator.get(f"{bench.url}/pages/{damaged}/copy").status_code == 200
+
+
+def test_a_page_of_another_site_is_not_fetched(operator, bench):
+    waiting = operator.submit(f"{bench.url}/pages/fetch", {"url": "https://other.example/stool"}).request.path
+    operator.finish_tasks()
+    assert "is not fetched, because" in operator.get(waiting).text
+    assert operator.submit(f"{bench.url}/pages/fetch", {"url": " "}).status_code == 400
 
 
 def test_an_endless_xpath_is_stopped_and_the_next_edit_works(send, monkeypatch):
