@@ -7,12 +7,13 @@ from selectolax.lexbor import LexborNode
 
 from parser.facts import Facts, value_of
 from parser.heuristics.buy_buttons import BuyButton, find_buy_buttons
-from parser.heuristics.heading import find_heading, page_titles
+from parser.heuristics.heading import find_heading
 from parser.heuristics.labelled import labelled_values
 from parser.heuristics.page_locale import PageLocale
 from parser.heuristics.page_text import PageText
 from parser.heuristics.placement import Placement
 from parser.heuristics.price_choice import best_tag, same_amount, support_for
+from parser.heuristics.title_text import page_titles
 from parser.heuristics.view import View, look
 from parser.likeness import likeness
 from parser.structured.json_ld import json_ld_things

@@ -78,9 +78,11 @@ def _with_health(reading: PageReading, ruled: RuleResult) -> PageReading:
 def _finished(facts: Facts, document: Document, address: str | None) -> Offer:
     facts = dict(facts)
     if title := facts.get("title"):
-        facts["title"] = Fact(
-            variant_title(title.value, value_of(facts, "own_name"), value_of(facts, "variant")), title.receipt
-        )
+        label = value_of(facts, "variant")
+        # A stock code may stand in for a label, but in a title it would pass for a model number.
+        if label in (value_of(facts, "sku"), value_of(facts, "gtin")):
+            label = None
+        facts["title"] = Fact(variant_title(title.value, value_of(facts, "own_name"), label), title.receipt)
     if image := facts.get("image_url"):
         facts["image_url"] = Fact(document.absolute(image.value), image.receipt)
     price, old_price = value_of(facts, "price"), value_of(facts, "old_price")

@@ -11,6 +11,7 @@ from parser.heuristics.buy_buttons import find_buy_buttons
 from parser.heuristics.page_text import Box, marks_of
 from parser.heuristics.price_choice import LIKELY, SURE, Choice, best_tag
 from parser.heuristics.price_tags import find_price_tags
+from parser.heuristics.stock import shown_stock
 from parser.heuristics.unlabelled_code import in_address
 from parser.heuristics.view import View
 from parser.likeness import parameters_of, path_of, share_in, word_set
@@ -53,10 +54,14 @@ def page_kind(page: Evidence) -> PageKind:
 
 def is_notice(page: Evidence) -> bool:
     """A bot challenge, a missing page or the basket: whatever prices they show are no offers."""
-    return not page.product.prices and any(
-        (len(title) < 70 and opening_topics("page", title) & {"challenge", "missing"})
-        or "basket" in whole_topics("page", title)
-        for title in page.titles
+    if page.product.prices:
+        return False
+    openings = {topic for title in page.titles if len(title) < 70 for topic in opening_topics("page", title)}
+    is_basket = any("basket" in whole_topics("page", title) for title in page.titles)
+    return (
+        "missing" in openings
+        or ("challenge" in openings and not page.buttons)
+        or (is_basket and page.meta.type not in _PRODUCT_TYPES)
     )
 
 
@@ -119,6 +124,8 @@ def _shown_points(view: View, best: Choice | None) -> float:
     points = 1.5 * bool(buttons) - 0.5 * (view.heading is None)
     if best is None:
         return points
+    if not buttons:
+        points += _points_without_button(view, best)
     points += 1.5 + 1.5 * min(1.0, (best.score - LIKELY) / (SURE - LIKELY))
     # A price list has many prices of its own, and a table of plans has a button under each.
     rivals = {tag.amount for tag in view.own_tags if tag.score > max(2.0, best.score - 2.5)}
@@ -137,6 +144,15 @@ def _shown_points(view: View, best: Choice | None) -> float:
     elif _is_under_title(view, best):
         points += 0.7
     return points
+
+
+def _points_without_button(view: View, best: Choice) -> float:
+    """What tells a sold-out product, or a button in unknown words, from a page on the cost of delivery."""
+    heading = view.heading.text if view.heading else ""
+    if len(heading.split()) <= 3 and "information" in opening_topics("page", heading):
+        return -2.0
+    has_button = any(0 <= at - best.tag.end <= 1 and node.tag == "button" for at, node in view.text.controls)
+    return 0.7 * (shown_stock(view, []) is not None or (has_button and len(view.own_tags) == 1))
 
 
 def _is_under_title(view: View, best: Choice | None) -> bool:

@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from catalog.currency_signs import meanings
-from catalog.offer import Availability
+from catalog.currency_signs import local_currency, meanings
+from catalog.offer import Availability, Condition
 from parser.facts import Fact, Facts, only, value_of, without
 from parser.heuristics.page_locale import PageLocale
 from parser.heuristics.price_choice import SURE, best_tag, same_amount, shown_price, support_for
@@ -14,6 +14,7 @@ from parser.variants import selected_by
 
 _CENT = Decimal("0.01")
 _AGREED = 0.98
+_UNCLEAR_KINDS = frozenset({"hidden", "net", "unit", "member", "used", "option", "otherwise_named"})
 
 
 def settled(
@@ -48,14 +49,33 @@ def settled(
     return _corrected(ordered, shown, view)
 
 
+def in_one_currency(offers: list[Facts], view: View, locale: PageLocale) -> list[Facts]:
+    """Markup may repeat each offer for every market. Those of the shown price count, else the country's."""
+    currencies = [value_of(offer, "currency") for offer in offers if "currency" in offer]
+    if len(set(currencies)) < 2:
+        return offers
+    best = best_tag(view, support_for(offers, []))
+    shown = [
+        value_of(offer, "currency")
+        for offer in offers
+        if best and "price" in offer and same_amount(offer["price"].value, best.tag.amount)
+    ]
+    chosen = next(code for code in (*shown, local_currency(locale.name), *currencies) if code in currencies)
+    return [offer for offer in offers if value_of(offer, "currency") in (chosen, None)]
+
+
 def _first(first: Facts, offers: list[Facts]) -> list[Facts]:
     return [first, *(offer for offer in offers if offer is not first)]
 
 
 def _buyable(offers: list[Facts]) -> Facts:
-    """Shops open a page on its first variant that can be bought."""
-    stock = [value_of(offer, "availability") or Availability.UNKNOWN for offer in offers]
-    return next((offer for offer, state in zip(offers, stock, strict=True) if state.can_be_bought), offers[0])
+    """Shops open a page on its first variant that can be bought, and on a new item before a used one."""
+
+    def rank(offer: Facts) -> tuple[bool, bool]:
+        state = value_of(offer, "availability") or Availability.UNKNOWN
+        return state.can_be_bought, value_of(offer, "condition") in (None, Condition.NEW)
+
+    return max(offers, key=rank)
 
 
 def _confirmed(offer: Facts, shown: Facts, tag: PriceTag, siblings: int) -> Facts:
@@ -70,15 +90,7 @@ def _confirmed(offer: Facts, shown: Facts, tag: PriceTag, siblings: int) -> Fact
 
 def _overrules(tag: PriceTag, stated: Decimal, view: View) -> bool:
     """The page is believed when it is clear, or when it shows the stated amount as an old or net price."""
-    if tag.sign is None or tag.kinds.keys() & {
-        "hidden",
-        "net",
-        "unit",
-        "member",
-        "used",
-        "option",
-        "otherwise_named",
-    }:
+    if tag.sign is None or tag.kinds.keys() & _UNCLEAR_KINDS:
         return False
     is_exposed = any(
         same_amount(other.amount, stated) and abs(other.start - tag.start) < 12 and other.score < tag.score

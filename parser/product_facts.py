@@ -3,15 +3,17 @@
 from parser.evidence import Evidence
 from parser.facts import Fact, Facts, fact, only, value_of, without
 from parser.heuristics import details, unlabelled_code
-from parser.heuristics.heading import (
-    Heading,
-    bold_line_before,
-    is_shop_name,
-    without_shop_name,
-    without_slogan,
-)
+from parser.heuristics.heading import Heading, bold_line_before
+from parser.heuristics.heading_text import names_nothing
 from parser.heuristics.price_choice import best_tag
-from parser.likeness import likeness, share_in
+from parser.heuristics.title_text import (
+    bare_name,
+    is_shop_name,
+    name_in_window_title,
+    only_advertises,
+    without_shop_name,
+)
+from parser.likeness import likeness, share_in, word_set
 from parser.structured.schema_products import breadcrumb_names
 
 _DESCRIBING = ("image_url", "brand", "gtin", "mpn", "condition", "currency", "shipping")
@@ -20,24 +22,26 @@ _DESCRIBING = ("image_url", "brand", "gtin", "mpn", "condition", "currency", "sh
 def product_title(page: Evidence, bundled: Facts) -> Fact | None:
     """The markup's name, unless it was written for search engines and the heading says otherwise."""
     heading, stated = page.heading, page.product.facts.get("title")
+    if stated and (names_nothing(stated.value) or is_shop_name(stated.value, page.meta, exactly=True)):
+        stated = None
     if stated:
         if heading and heading.text == stated.value:
-            return stated
+            return Fact(bare_name(stated.value), stated.receipt)
         name = without_shop_name(stated.value, page.meta)
-        if heading is None or not _outranks(heading, name, page.titles[1:]):
-            return Fact(without_slogan(name), stated.receipt)
+        if heading is None or not _outranks(heading, name, page):
+            return Fact(bare_name(name), stated.receipt)
     if "title" in bundled:
         return bundled["title"]
     names_product = page.meta.type == "product" and page.meta.get("og:title")
     if heading and (heading.agrees or stated or not names_product):
         confidence = 0.85 if heading.agrees else 0.6
-        return fact(without_slogan(heading.text), "page", heading.box.path, heading.text, confidence)
+        return fact(bare_name(heading.text), "page", heading.box.path, heading.text, confidence)
     if heading is None and page.scripted and "title" in page.scripted.facts:
         return page.scripted.facts["title"]
     if heading is None and not names_product and (line := _bold_line(page)):
         return line
     titles = page.titles[1:] if heading else page.titles
-    return fact(titles[0].partition(" | ")[0], "page", "title", titles[0], 0.5) if titles else None
+    return fact(name_in_window_title(titles[0]), "page", "title", titles[0], 0.5) if titles else None
 
 
 def _bold_line(page: Evidence) -> Fact | None:
@@ -49,7 +53,7 @@ def _bold_line(page: Evidence) -> Fact | None:
     return fact(line, "page", box.path, line, 0.45)
 
 
-def _outranks(heading: Heading, name: str, page_titles: list[str]) -> bool:
+def _outranks(heading: Heading, name: str, page: Evidence) -> bool:
     """A name that adds to the heading, such as a colour or a model, is the better title, unless it is only
     the window's title, padded for search engines."""
     alike = likeness(name, heading.text)
@@ -57,8 +61,13 @@ def _outranks(heading: Heading, name: str, page_titles: list[str]) -> bool:
         return False
     if share_in(heading.text, name) < 1:
         return alike < 0.7
+    is_slug = " " not in name and " " in heading.text
+    # Markup on the heading's element takes in the badges and codes inside it too.
+    is_whole_element = word_set(name) == word_set(page.text.text(heading.box.start, heading.box.end))
+    if is_slug or (is_whole_element and alike < 1) or only_advertises(name, heading.text):
+        return True
     is_padded = len(heading.text.split()) > 1 and share_in(name, heading.text) < 0.45
-    return is_padded and any(likeness(name, title) >= 0.9 for title in page_titles)
+    return is_padded and any(likeness(name, title) >= 0.9 for title in page.titles[1:])
 
 
 def product_code(page: Evidence, offer: Facts, fallback: Facts) -> Fact | None:

@@ -43,7 +43,7 @@ class SavedPage:
 def read_page_list(path: Path) -> list[SavedPage]:
     """A relative file name counts from the working folder, or from the list's if it is only there."""
     pages = []
-    for number, line in enumerate(read_text(path, limits.SHOP_LIST_BYTES).split("\n"), start=1):
+    for number, line in enumerate(read_text(path, limits.PAGE_LIST_BYTES).split("\n"), start=1):
         if line := line.strip().lstrip("\ufeff"):
             pages.append(_listed_page(line, f"{path}, line {number}", path.parent))
     return pages

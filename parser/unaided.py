@@ -4,7 +4,7 @@ from parser.evidence import Evidence
 from parser.facts import Fact, Facts, fact, only, value_of, without
 from parser.heuristics import stock
 from parser.likeness import host_of
-from parser.pricing import settled
+from parser.pricing import in_one_currency, settled
 from parser.product_facts import product_code, product_facts, product_title
 from parser.structured.platform_variants import platform_variants
 from parser.variants import are_nameless, merged, named, with_platform_id
@@ -14,7 +14,8 @@ def unaided_offers(page: Evidence, platform: str | None, bundled: Facts) -> list
     """Each variant, the one that is shown first. `bundled` is what the platform's own rules read."""
     title = product_title(page, bundled)
     name = title.value if title else ""
-    stated = [with_platform_id(_with_own_url(offer, page), platform) for offer in page.product.offers]
+    stated = in_one_currency(page.product.offers, page.view, page.locale)
+    stated = [with_platform_id(_with_own_url(offer, page), platform) for offer in stated]
     embedded = platform_variants(page.document, platform, name, page.meta.address)
     offers = named(merged(stated, embedded) if embedded else stated, name)
     witnesses = [bundled, page.meta.facts]

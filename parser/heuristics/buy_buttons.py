@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from catalog import limits
 from catalog.offer import Availability
 from parser.heuristics.page_text import Box, PageText
 from parser.heuristics.placement import Placement
@@ -13,7 +14,6 @@ _CONTROL_TAGS = frozenset({"button", "a"})
 _LABEL_ATTRIBUTES = ("value", "aria-label", "alt", "title")
 _LONGEST_LABEL = 60
 _LONGEST_LINK = 30
-_MOST_CONTROLS = 200
 
 
 class BuyButton(NamedTuple):
@@ -32,29 +32,33 @@ def find_buy_buttons(text: PageText, span: range, placement: Placement) -> list[
     buttons = []
     for box, label in dict(_controls(text, span)).items():
         if not placement.zones(box) and not placement.card_round(box):
-            attributes = box.node.attributes
-            is_disabled = (
-                "disabled" in attributes
-                or attributes.get("aria-disabled") == "true"
-                or "disabled" in (attributes.get("class") or "").split()
-            )
             says = Availability.OUT_OF_STOCK if _offers_notice(label) else availability_from(label)
-            buttons.append(BuyButton(box, label, is_disabled, says))
+            buttons.append(BuyButton(box, label, _is_disabled(box), says))
     return buttons
+
+
+def _is_disabled(box: Box) -> bool:
+    attributes = box.node.attributes
+    return (
+        "disabled" in attributes
+        or attributes.get("aria-disabled") == "true"
+        or "disabled" in (attributes.get("class") or "").split()
+    )
 
 
 def _controls(text: PageText, span: range) -> Iterator[tuple[Box, str]]:
     """Links and blocks that read like a buy button, then real buttons that are labelled or named as one."""
     for position in span:
         piece = text.pieces[position]
-        if len(piece) <= _LONGEST_LINK and _says_buy(piece):
+        if len(piece) <= _LONGEST_LINK and (
+            _says_buy(piece) or "out_of_stock" in whole_topics("stock", piece)
+        ):
             near = text.box_at(position).outwards(3)
             box = next((box for box in near if box.tag in _CONTROL_TAGS or "button" in box.marks), None)
-            if box and box.tag != "button" and box.size <= 3:
+            if box and box.tag != "button" and box.size <= 3 and (_says_buy(piece) or _is_disabled(box)):
                 yield box, piece
-    for node in [node for position, node in text.controls if span.start <= position <= span.stop][
-        :_MOST_CONTROLS
-    ]:
+    controls = [node for position, node in text.controls if span.start <= position <= span.stop]
+    for node in controls[: limits.CONTROLS_PER_PAGE]:
         attributes = node.attributes
         if node.tag == "input" and (attributes.get("type") or "").lower() not in (
             "submit",

@@ -18,7 +18,6 @@ _TRAILS = "[class*=breadcrumb i], [id*=breadcrumb i], [aria-label*=breadcrumb i]
 _DESCRIPTIONS = "[class*=description i], [id*=description i], .opis, #opis"
 _STEP_MARKS = re.compile(r"\s*[>»›→|]\s*|^\s*[/\\]\s*|\s+/\s*")
 _TITLE_PARTS = re.compile(r"[()\[\],|]| [-–] ")
-_MOST_IMAGES = 150
 _SMALLEST_SIDE = 80
 
 
@@ -34,7 +33,7 @@ def is_decoration(address: str) -> bool:
 
 def shown_image(document: Document, view: View, title: str) -> Fact | None:
     rated = []
-    for node in document.tree.tags("img")[:_MOST_IMAGES]:
+    for node in document.tree.tags("img")[: limits.IMAGES_PER_PAGE]:
         address = image_of(node)
         if address and node in view.text and not address.startswith("data:") and not is_decoration(address):
             rated.append((_image_score(node, view, title), -len(rated), address, node))

@@ -1,25 +1,24 @@
-"""The heading that names the page, and the title without the shop's name."""
+"""The heading that names the page."""
 
-import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from anyascii import anyascii
-
-from catalog import limits
 from catalog.price_text import written_amounts
+from parser.heuristics.heading_text import is_shop_talk, names_nothing, wording_of
 from parser.heuristics.page_text import Box, PageText
-from parser.likeness import host_of, likeness, share_in, word_set
+from parser.heuristics.title_text import SEPARATOR, is_shop_name
+from parser.likeness import likeness, path_of, same_page, share_in, word_set
 from parser.structured.meta_tags import MetaTags
-from parser.words import whole_topics
 from site_rules.document import Document
 
-_SEPARATOR = re.compile(r"(\s*[|｜»]\s*|\s+(?:[-–—·•/]|::?|at)\s+|:\s+)")
-_NOT_ALPHANUMERIC = re.compile(r"[^a-z0-9]")
-_LOOSE_MARK = re.compile(r" (?=[,®™)])|(?<=\() ")
 _HEADING_TAGS = {"h1": 0.5, "h2": 0.25, "h3": 0.15, "h4": 0.1, "b": 0.05, "strong": 0.05}
+_NAME_HOLDERS = "h2, [itemprop=name], [class*=product i]:is([class*=name i], [class*=title i])"
+_CANDIDATES = 30
+# In pieces of text.
 _BOLD_LINE_REACH = 20
-_MOST_HEADINGS = 30
-_MOST_PIECES = 3000
+_PRICE_REACH = 8
+_SUBHEADING_REACH = 4
+_SEARCHED = 3000
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,67 +40,108 @@ class Heading:
         return any(box.start <= place < box.end for place in self.places)
 
 
-def page_titles(meta: MetaTags) -> list[str]:
-    """What the page calls itself, the likeliest to be only the product's name first."""
-    titles = (without_shop_name(title, meta) for title in (meta.get("og:title"), meta.page_title))
-    return [title for title in dict.fromkeys(titles) if title]
-
-
-def without_shop_name(title: str, meta: MetaTags) -> str:
-    parts = _SEPARATOR.split(title)
-    # What follows the shop's name is its slogan.
-    named = [at for at in range(2, len(parts), 2) if is_shop_name(parts[at], meta, exactly=True)]
-    if named and len(" ".join(parts[: named[0]]).split()) > 2:
-        del parts[named[0] - 1 :]
-    while len(parts) > 1 and is_shop_name(parts[-1], meta):
-        del parts[-2:]
-    while len(parts) > 1 and is_shop_name(parts[0], meta, exactly=True):
-        del parts[:2]
-    return "".join(parts).strip()
-
-
-def without_slogan(title: str) -> str:
-    """Drops the words after a bar, as in `Oak stool | Made to last a lifetime`, unless they hold a figure."""
-    name, _, slogan = title.partition(" | ")
-    is_slogan = len(name.split()) >= 2 and len(slogan.split()) >= 3 and not re.search(r"[\d|]", slogan)
-    return name if is_slogan else title
-
-
-def is_shop_name(text: str, meta: MetaTags, exactly: bool = False) -> bool:
-    """Whether the text is the shop's name or address, or unless `exactly`, a few words that start with it."""
-    squeezed, host = _squeezed(text), host_of(meta.address)
-    names = {_squeezed(meta.get("og:site_name")), _squeezed(host), *host.replace("-", "").split(".")[:-1]}
-    names = {name for name in names if len(name) > 2} - {"com", "shop", "store"}
-    if exactly or len(text.split()) > 4:
-        return squeezed in names
-    return any(
-        squeezed.startswith(name) or (len(squeezed) > 3 and name.startswith(squeezed)) for name in names
-    )
-
-
-def _squeezed(text: str) -> str:
-    return _NOT_ALPHANUMERIC.sub("", anyascii(text).lower())
+class _Candidate(NamedTuple):
+    score: float
+    alike: float
+    wording: str
+    box: Box
 
 
 def find_heading(document: Document, text: PageText, meta: MetaTags, names: list[str]) -> Heading | None:
     """The `<h1>` that is most like the page's `names`, or failing that any text that repeats one of them."""
-    nodes = [node for node in document.tree.tags("h1") if node in text][:_MOST_HEADINGS]
-    rated = _rated([text.box(node) for node in nodes], text, meta, names)
-    if not any(alike >= 0.5 for _, alike, _, _ in rated):
-        rated += _rated(_other_headings(document, text, names), text, meta, names)
+    boxes = [text.box(node) for node in document.tree.tags("h1")[:_CANDIDATES] if node in text]
+    mastheads = [box for box in boxes if _is_masthead(box, text, document)]
+    shop_names = {wording_of(box, text) for box in mastheads}
+    names = [name for name in names if name not in shop_names and not names_nothing(name)]
+    rated = _rated([box for box in boxes if box not in mastheads], text, meta, names)
+    if not any(each.alike >= 0.5 for each in rated):
+        others = [
+            box for box in _other_headings(document, text, names) if not _is_masthead(box, text, document)
+        ]
+        rated += _rated(others, text, meta, names)
     if not rated:
         return None
-    score, alike, wording, box = max(rated, key=lambda each: each[0])
+    best = max(rated, key=lambda each: each.score + 0.2 * (len(rated) > 1 and _leads_price(each.box, text)))
     # Where every tile or section has an `<h1>`, none of them names the page.
-    if score < 0.3 or (len(nodes) > 5 and alike < 0.3):
+    if best.score < 0.3 or (len(boxes) > 5 and best.alike < 0.3):
         return None
-    places = tuple(
-        other.start for rating, _, said, other in rated if said == wording and rating > score - 0.35
-    )
-    earlier = _earlier_places(
-        {wording, *names, *(name.rpartition(" - ")[0] for name in names)}, text, box.start
-    )
-    return Heading(wording, box, (*earlier, *places), agrees=alike >= 0.5 or not names)
+    if best.alike < 0.9 and (fuller := _name_below(best, text, meta, names, document)):
+        return fuller
+    places = [
+        each.box.start for each in rated if each.wording == best.wording and each.score > best.score - 0.35
+    ]
+    repeated = {best.wording, *names, *(name.rpartition(" - ")[0] for name in names)}
+    earlier = _earlier_places(repeated, text, best.box.start)
+    return Heading(best.wording, best.box, (*earlier, *places), agrees=best.alike >= 0.5 or not names)
+
+
+def _rated(boxes: list[Box], text: PageText, meta: MetaTags, names: list[str]) -> list[_Candidate]:
+    rated = []
+    for box in boxes:
+        wording = wording_of(box, text)
+        if names_nothing(wording) or is_shop_name(wording, meta, exactly=True):
+            continue
+        alike = max((likeness(wording, name) for name in names), default=0.0)
+        near = list(box.outwards(4))
+        score = alike + max(_HEADING_TAGS.get(each.tag, 0.0) for each in near[:2])
+        score += 0.3 * any("title" in each.marks for each in near[:2])
+        score -= 0.8 * any("logo" in each.marks and each.size <= box.size + 1 for each in near)
+        score -= 0.3 * any(
+            each.marks & {"hidden", "surroundings", "breadcrumb", "neighbours"} and each.size < 40
+            for each in near
+        )
+        score -= 0.3 * any(each.tag == "a" for each in near)
+        rated.append(_Candidate(score, alike, wording, box))
+    return rated
+
+
+def _leads_price(box: Box, text: PageText) -> bool:
+    """Whether a price follows the heading before another heading does."""
+    for at in range(box.end, min(len(text.pieces), box.end + _PRICE_REACH)):
+        if text.box_at(at).tag == "h1":
+            break
+        if any(amount.sign for amount in written_amounts(text.pieces[at][:60])):
+            return True
+    return False
+
+
+def _name_below(
+    top: _Candidate, text: PageText, meta: MetaTags, names: list[str], document: Document
+) -> Heading | None:
+    """Some layouts head the page with the brand or category, and name the product in the next line."""
+    openings = [SEPARATOR.split(name)[0] for name in names]
+    if any(likeness(top.wording, opening) >= 0.9 for opening in openings):
+        return None
+    for at in range(top.box.end, min(len(text.pieces), top.box.end + _SUBHEADING_REACH)):
+        line, near = text.pieces[at], list(text.box_at(at).outwards(2))
+        if (
+            len(line) > 200
+            or any(box.tag == "a" for box in near)
+            or is_shop_talk(line)
+            or names_nothing(line)
+        ):
+            continue
+        whole = line if share_in(top.wording, line) == 1 else f"{top.wording} {line}"
+        is_named = any("title" in box.marks and box.size == 1 for box in near)
+        if len(word_set(top.wording)) <= 2 and any(word_set(whole) == word_set(each) for each in openings):
+            return Heading(whole, top.box, (top.box.start,), agrees=True)
+        is_opening = any(likeness(line, opening) >= 0.9 for opening in openings)
+        if (is_named or is_opening) and (
+            (is_named and is_opening) or _is_link_elsewhere(top.wording, text, meta, document)
+        ):
+            return Heading(line, near[0], (at,), agrees=is_opening or not names)
+    return None
+
+
+def _is_link_elsewhere(wording: str, text: PageText, meta: MetaTags, document: Document) -> bool:
+    """Whether a link with these words leads to another page, as a category's or a brand's does."""
+    places = [at for at, piece in enumerate(text.pieces[:_SEARCHED]) if piece == wording][:5]
+    addresses = [document.absolute(_link_round(text.box_at(at))) for at in places]
+    return any(address and not same_page(address, meta.address) for address in addresses)
+
+
+def _link_round(box: Box) -> str | None:
+    return next((each.node.attributes.get("href") for each in box.outwards(3) if each.tag == "a"), None)
 
 
 def _earlier_places(names: set[str], text: PageText, stop: int) -> list[int]:
@@ -114,90 +154,49 @@ def _earlier_places(names: set[str], text: PageText, stop: int) -> list[int]:
     ]
 
 
-def _rated(
-    boxes: list[Box], text: PageText, meta: MetaTags, names: list[str]
-) -> list[tuple[float, float, str, Box]]:
-    rated = []
-    for box in boxes:
-        wording = _wording(box, text)
-        if len(wording) < 2 or is_shop_name(wording, meta, exactly=True) or _is_masthead(box, text):
-            continue
-        alike = max((likeness(wording, name) for name in names), default=0.0)
-        near = list(box.outwards(4))
-        score = alike + max(_HEADING_TAGS.get(each.tag, 0.0) for each in near[:2])
-        score += 0.3 * any("title" in each.marks for each in near[:2])
-        score -= 0.8 * any("logo" in each.marks and each.size <= box.size + 1 for each in near)
-        score -= 0.3 * any(
-            each.marks & {"hidden", "surroundings", "breadcrumb"} and each.size < 40 for each in near
-        )
-        score -= 0.3 * any(each.tag == "a" for each in near)
-        rated.append((score, alike, wording, box))
-    return rated
-
-
-def _is_masthead(box: Box, text: PageText) -> bool:
-    """The first words on the page, with the menu after them, are the shop's name."""
+def _is_masthead(box: Box, text: PageText, document: Document) -> bool:
+    """The shop's name: it links to the home page, or opens the page with the menu after it."""
+    link = _link_round(text.box_at(box.start)) if box.size == 1 else None
+    if link and not link.startswith("#") and "?" not in link and not path_of(link) and path_of(document.url):
+        return True
     if box.start > 1 or len(text.pieces) < box.end + 12:
         return False
     worded = [at for at in range(box.end, box.end + 12) if len(text.pieces[at]) > 2]
     return sum(text.box_at(at).tag == "a" for at in worded) >= max(4, len(worded) / 2)
 
 
-def bold_line_before(position: int, text: PageText) -> Box | None:
-    """What stands for the heading in a layout that has none: the last bold phrase before the price."""
-    for at in range(position - 1, max(-1, position - _BOLD_LINE_REACH), -1):
-        piece, near = text.pieces[at], list(text.box_at(at).outwards(3))
-        is_bold = any(
-            box.size == 1 and (box.tag in _HEADING_TAGS or box.marks & {"emphasised", "title"})
-            for box in near
-        )
-        is_phrase = " " in piece and not piece.endswith(":") and not whole_topics("prices", piece)
-        if is_bold and is_phrase and all(box.tag != "a" for box in near):
-            return near[0]
-    return None
-
-
 def _other_headings(document: Document, text: PageText, names: list[str]) -> list[Box]:
-    nodes = document.tree.css("h2, [itemprop=name], [class*=product i]:is([class*=name i], [class*=title i])")
-    boxes = [text.box(node) for node in nodes[:100] if node in text]
+    holders = [text.box(node) for node in document.tree.css(_NAME_HOLDERS)[:100] if node in text]
     boxes = [
         box
-        for box in boxes
-        if 0 < box.size < 5 and any(likeness(_wording(box, text), name) >= 0.5 for name in names)
+        for box in holders
+        if 0 < box.size < 5 and any(likeness(wording_of(box, text), name) >= 0.5 for name in names)
     ]
     parts = {
-        part for name in names for part in (name, *_SEPARATOR.split(name)[::2]) if len(word_set(part)) > 1
+        part for name in names for part in (name, *SEPARATOR.split(name)[::2]) if len(word_set(part)) > 1
     }
-    lowered = [part.lower() for part in parts]
-    for position, piece in enumerate(text.pieces[:_MOST_PIECES]):
-        if (
-            len(boxes) < _MOST_HEADINGS
-            and 3 < len(piece) < 250
-            and any(piece.lower() in part for part in lowered)
-        ):
+    lowered = "\n".join(parts).lower()
+    for position, piece in enumerate(text.pieces[:_SEARCHED]):
+        if 3 < len(piece) < 250 and piece.lower() in lowered and len(boxes) < _CANDIDATES:
             box = text.box_at(position)
             if box.size < 4 and any(share_in(part, piece) >= 0.6 for part in parts):
                 boxes.append(box)
-    if not boxes and len(nodes) < 4:
+    if not boxes and len(holders) < 4:
         # The page's title is only the shop's name, as in many small shops.
-        boxes = [text.box(node) for node in nodes if node in text][:1]
-        return [box for box in boxes if "title" in box.marks or box.tag == "h2"]
+        return [box for box in holders[:1] if "title" in box.marks or box.tag == "h2"]
     return boxes
 
 
-def _wording(box: Box, text: PageText) -> str:
-    """The heading's words, without a price or hidden label inside it."""
-    pieces = text.pieces[box.start : min(box.end, box.start + 12)]
-    if len(pieces) > 1:
-        pieces = [
-            piece for at, piece in enumerate(pieces, box.start) if not _is_aside(piece, text.box_at(at), box)
-        ]
-    return _LOOSE_MARK.sub("", " ".join(pieces))[: limits.TITLE_LENGTH]
-
-
-def _is_aside(piece: str, holder: Box, heading: Box) -> bool:
-    if holder is heading:
-        return False
-    return bool(holder.marks & {"hidden", "price"}) or (
-        len(piece) < 15 and any(amount.sign for amount in written_amounts(piece))
-    )
+def bold_line_before(position: int, text: PageText) -> Box | None:
+    """What stands for the heading in a layout that has none: the boldest phrase shortly before the price."""
+    lines = []
+    for at in range(position - 1, max(-1, position - _BOLD_LINE_REACH), -1):
+        piece, near = text.pieces[at], list(text.box_at(at).outwards(3))
+        if names_nothing(piece) or is_shop_talk(piece) or any(box.tag == "a" for box in near):
+            continue
+        own = [box for box in near if box.size == 1]
+        if any("title" in box.marks or box.tag in ("h1", "h2", "h3", "h4") for box in own):
+            lines.append((2, near[0]))
+        elif any(box.tag in _HEADING_TAGS or "emphasised" in box.marks for box in own):
+            lines.append((int(" " in piece), near[0]))
+    return max(lines, key=lambda line: line[0])[1] if lines else None

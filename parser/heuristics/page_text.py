@@ -11,6 +11,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+from catalog import limits
 from parser.words import name_topics
 
 _UNREAD_TAGS = frozenset(
@@ -25,8 +26,6 @@ _TAG_MARKS = {
     "footer": "surroundings",
 }
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_MOST_NODES = 100_000
-_MOST_PIECES = 20_000
 _MOST_ANCESTORS = 60
 
 
@@ -112,7 +111,7 @@ class PageText:
     def _read(self, root: LexborNode) -> None:
         pieces, nodes, starts = self.pieces, self._nodes, self._starts
         count, unread = 0, False
-        for node in islice(root.traverse(include_text=True, skip_empty=True), _MOST_NODES):
+        for node in islice(root.traverse(include_text=True, skip_empty=True), limits.NODES_PER_PAGE):
             starts[node.mem_id] = count
             tag = node.tag
             if tag != "-text":
@@ -126,7 +125,7 @@ class PageText:
                 pieces.append(text if is_even else " ".join(text.split()))
                 nodes.append(node)
                 count += 1
-                if count == _MOST_PIECES:
+                if count == limits.TEXTS_PER_PAGE:
                     return
 
     def __contains__(self, node: LexborNode) -> bool:

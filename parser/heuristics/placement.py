@@ -8,7 +8,7 @@ from catalog.price_text import even_spacing, written_amounts
 from parser.heuristics.heading import Heading
 from parser.heuristics.page_text import Box, PageText
 from parser.likeness import same_page
-from parser.words import opening_topics, topics
+from parser.words import opening_topics, topics, whole_topics
 from site_rules.document import Document
 
 _ZONES = frozenset({"hidden", "surroundings", "neighbours", "reviews"})
@@ -54,13 +54,15 @@ class Placement:
         zones = box.marks & (_ZONES - {"reviews"} if "price" in box.marks else _ZONES)
         if box.tag == "header" and box.parent and box.parent.size > len(self._text.pieces) / 2:
             zones |= {"surroundings"}
-        if box.size > 2 and self._opens_neighbours(box):
+        if (box.size > 2 and self._opens_neighbours(box)) or self._follows_neighbours_heading(box):
             zones |= {"neighbours"}
         return zones
 
     def _opens_neighbours(self, box: Box) -> bool:
         first = self._text.pieces[box.start]
-        if len(first) > 70 or "neighbours" not in topics("page", first):
+        if len(first) > 70 or not (
+            "neighbours" in topics("page", first) or "extras" in whole_topics("page", first)
+        ):
             return False
         near = list(self._text.box_at(box.start).outwards(8))
         # The heading speaks for the smallest block that it opens, not for the column that starts with it.
@@ -69,6 +71,15 @@ class Placement:
         return any(each.tag in _SECTION_TAGS for each in near[:2]) or "neighbours" in opening_topics(
             "page", first
         )
+
+    def _follows_neighbours_heading(self, box: Box) -> bool:
+        """A heading may stand just before its section instead of inside it."""
+        if box.start == 0 or box.size < 2 or len(line := self._text.pieces[box.start - 1]) > 70:
+            return False
+        if "extras" not in whole_topics("page", line) and "neighbours" not in topics("page", line):
+            return False
+        near = self._text.box_at(box.start - 1).outwards(2)
+        return any(each.tag in _SECTION_TAGS and each.parent is box.parent for each in near)
 
     def card_round(self, box: Box) -> Box | None:
         """The tile that shows another product: a small block that links to it, among others of its kind."""

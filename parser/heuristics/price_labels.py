@@ -1,6 +1,7 @@
 """What the words and style round a price say that it is: old, net, per kilo, a saving, an instalment…"""
 
 import re
+from itertools import islice
 
 from parser.heuristics.page_text import Box, PageText
 from parser.heuristics.price_tags import PriceTag
@@ -17,9 +18,30 @@ _NAMED_AFTER = {
     "from_after": "from",
 }
 _TIMES = re.compile(r"\b\d{1,2} ?[x×](?: de| of)?$|^[x×] ?\d", re.IGNORECASE)
-_QUANTITY = re.compile(r"(\d+) ?(?:\+|[-–] ?\d+|or more|pcs|st(?:ü?c?k)|kos)\W*$", re.IGNORECASE)
+_QUANTITY = re.compile(
+    r"(\d+) ?(?:\+|[-–] ?\d+|or more|pcs|st(?:ü?c?k)|kos\w*|ks|szt)(?: \w{1,4})?\W*$", re.IGNORECASE
+)
+_LEAST_QUANTITY = re.compile(r"(\D+) (\d{1,4})(?: \D{1,12})?")
+# What commonly follows a selling price.
+_SMALL_PRINT = frozenset(
+    {
+        "net",
+        "gross",
+        "per",
+        "piece",
+        "free",
+        "saving",
+        "saving_after",
+        "current",
+        "old",
+        "regular",
+        "from_after",
+    }
+)
 _TAXES = frozenset({"net", "gross"})
 _STRONG_TAGS = frozenset({"strong", "b", "ins", "h1", "h2", "h3", "big", "em"})
+_PRICE_FIGURE = re.compile(r"\d(?![\d,.]* ?%)")
+_COLUMNS = 8
 _LABEL_PIECES = 6
 _LABEL_LENGTH = 60
 
@@ -76,16 +98,48 @@ def _read_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> None:
     if tag.before in ("-", "−", "+"):
         tag.note({"fee" if tag.before == "+" else "saving"}, 0.7)
     label, sureness = _label_before(tag, text, own, floor)
+    if _is_for_many(label):
+        tag.note({"bulk"}, 0.7)
+    if sureness < 1 and (head := _column_head(tag, text)):
+        label, sureness = head, 0.9
     if not label:
         return
     named = _named_by(label, is_attached=sureness == 1)
     tag.note(named & _NAMED_BEFORE, sureness)
-    if named <= {"from"} and sureness == 1 and not whole_topics("prices", label):
+    if named & _NAMED_BEFORE <= {"from"} and sureness >= 0.9 and _is_other_name(label):
         tag.note({"otherwise_named"}, 1.0)
     if _TIMES.search(label):
         tag.note({"instalment"}, max(0.7, sureness))
-    if (quantity := _QUANTITY.search(label)) and quantity[1] != "1":
-        tag.note({"bulk"}, 0.7)
+
+
+def _is_other_name(label: str) -> bool:
+    return not whole_topics("prices", label) and "%" not in label and not opening_topics("stock", label)
+
+
+def _is_for_many(label: str) -> bool:
+    """`10+`, `3 or more for`, `from 5`."""
+    least = _LEAST_QUANTITY.fullmatch(label)
+    if least and whole_topics("prices", least[1]) & {"from", "threshold"}:
+        return least[2] != "1"
+    quantity = _QUANTITY.search(label)
+    return quantity is not None and quantity[1] != "1"
+
+
+def _column_head(tag: PriceTag, text: PageText) -> str:
+    """What the first row of a table calls the price's column."""
+    cell = next((box for box in tag.box.outwards(3) if box.tag == "td" and box.size <= 3), None)
+    row = cell.parent if cell else None
+    if cell is None or row is None or row.size > 3 * _COLUMNS:
+        return ""
+    table = next((box for box in row.outwards(3) if box.tag == "table"), row)
+    top = next((box for box in text.box_at(table.start).outwards(5) if box.tag == "tr"), row)
+    if top is row or top.size > _COLUMNS:
+        return ""
+    heads, cells = ([node.mem_id for node in islice(each.node.iter(), _COLUMNS)] for each in (top, row))
+    if not 1 < len(heads) == len(cells) == top.size or cell.node.mem_id not in cells:
+        return ""
+    head = text.pieces[top.start + cells.index(cell.node.mem_id)]
+    return head if topics("prices", head) & _NAMED_BEFORE and not _PRICE_FIGURE.search(head) else ""
 
 
 def _label_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> tuple[str, float]:
@@ -98,12 +152,18 @@ def _label_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> tuple[
             continue
         box = text.box_at(position)
         apart = [each for each in box.outwards(4) if not each.holds(tag.start)]
+        if own.holds(position) and own.size <= 3 and any(each.tag == "a" for each in apart):
+            return (
+                (piece, 0.9) if own.tag in ("li", "p", "div") and not topics("prices", piece) else ("", 0.0)
+            )
         if len(piece) > _LABEL_LENGTH or any(
             each.tag in ("h1", "a", "button") or "hidden" in each.marks for each in apart
         ):
             break
         is_worded_so = (
-            piece.endswith(":") or bool(whole_topics("prices", piece)) or "price" in topics("prices", piece)
+            piece.endswith(":")
+            or bool(whole_topics("prices", piece) or _TIMES.fullmatch(piece))
+            or "price" in topics("prices", piece)
         )
         if (
             floor
@@ -152,7 +212,7 @@ def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int) -> None:
     _read_tax_after(tag, label, leads_on=end == ceiling < len(text.pieces) and not is_inside)
     if tag.after:
         tag.note({kind for topic, kind in _NAMED_AFTER.items() if topic in opening}, 1.0)
-        tag.note(whole_topics("prices", tag.after) & {"member", "used", "shipping", "fee"}, 0.8)
+        _read_remark(tag, ends_piece=ceiling >= tag.end)
     else:
         # In an element of its own, `Order now` or `Credit plans` is no label, though it starts like one.
         whole = whole_topics("prices", text.pieces[tag.end]) | (opening & {"instalment_after"})
@@ -160,6 +220,16 @@ def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int) -> None:
         tag.note(named if is_inside else named - {"saving", "threshold"}, 0.8)
     if _TIMES.match(tag.after or (label if is_inside else "")):
         tag.note({"instalment"}, 0.6)
+
+
+def _read_remark(tag: PriceTag, ends_piece: bool) -> None:
+    """Words in the price's own piece that are no usual small print make it the price of something else."""
+    tag.note(whole_topics("prices", tag.after) & {"member", "used", "shipping", "fee"}, 0.8)
+    remark = " ".join(tag.after.split()[:3])
+    if ends_piece and remark[0].isalpha() and len(remark) > 3 and not topics("stock", remark):
+        named = topics("prices", remark)
+        tag.note(named & {"member"}, 0.8)
+        tag.note(() if named & _SMALL_PRINT else {"otherwise_named"}, 0.7)
 
 
 def _read_tax_after(tag: PriceTag, label: str, leads_on: bool) -> None:

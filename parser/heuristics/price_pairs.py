@@ -51,6 +51,8 @@ def _compare(low: PriceTag, high: PriceTag) -> None:
     if (is_net or is_gross) and not high.kinds.keys() & {"struck", "old"}:
         low.note({"net", "outdone"}, 1.0)
         high.note({"gross"}, 1.0)
+    elif low.kinds.keys() & {"net", "gross"} and is_with_tax(high.amount, high.amount - low.amount):
+        low.note({"fee"}, 1.0)  # the tax itself, as in `includes VAT of 11.00`
     elif ("unit" in low.kinds) != ("unit" in high.kinds):
         by_unit, whole = (low, high) if "unit" in low.kinds else (high, low)
         if whole.kinds.keys() <= _PLAIN_KINDS:

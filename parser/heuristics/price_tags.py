@@ -12,7 +12,7 @@ from parser.heuristics.page_text import Box, PageText
 from parser.words import topics
 
 _DIGIT = re.compile(r"\d")
-_WHOLE_NUMBER = re.compile(r"(?:\D{0,4} ?)(?:\d{1,3}(?:[., ']\d{3})+|\d+) ?[.,]?")
+_WHOLE_NUMBER = re.compile(r"(?:\D{0,4} ?)(?:\d{1,3}(?:[., ']\d{3})+|\d+) ?[.,€]?")
 _CENTS = re.compile(r"([.,] ?)?(\d\d|[-–—]{1,2}) ?(\D{1,5})?")
 _EURO_CENTS = re.compile(r"€ ?\d\d")
 _LOOKS_LIKE_MONEY = re.compile(r"\d[.,]\d\d$")
@@ -77,7 +77,7 @@ def _currency(written: WrittenAmount, locale: PageLocale) -> str | None:
 
 
 def _with_cents(line: str, text: PageText, position: int) -> tuple[str, int, int]:
-    """Joins `42<sup>95</sup>`, `42<i>,</i>95` and `42<sup>€95</sup>`."""
+    """Joins `42<sup>95</sup>`, `42<i>,</i>95`, `42<sup>€95</sup>` and `42€<sup>95</sup>`."""
     end = position + 1
     if end == len(text.pieces) or not _WHOLE_NUMBER.fullmatch(line.rpartition(": ")[2]):
         return line, position, end
@@ -93,6 +93,13 @@ def _with_cents(line: str, text: PageText, position: int) -> tuple[str, int, int
         return whole + following, position, end + 1
     holder = text.box_at(end)
     is_set_apart = holder.tag in ("sup", "small", "sub") or "cents" in holder.marks
+    if line.endswith("€"):
+        has_cents = is_set_apart and following.isdigit()
+        return (
+            (f"{line[:-1].rstrip()},{following} €", position, end + 1)
+            if has_cents
+            else (line, position, position + 1)
+        )
     shared = text.shared_box(position, end)
     others = text.pieces[shared.start : position] + text.pieces[end + 1 : shared.end]
     stands_alone = all(map(_is_sign, others)) and holder.tag not in ("td", "li", "a", "button")
@@ -132,7 +139,13 @@ def _is_price(written: WrittenAmount, line: str, text: PageText, position: int) 
         return False
     label = line[: written.start] or (text.pieces[position - 1] if position else "")
     if len(label) < 20 and "price" in topics("prices", label) and not _DIGIT.search(label):
-        return True
+        # A column's head stands before the first cell of the next row, which may be a quantity.
+        is_beside = bool(written.start) or text.shared_box(position - 1, position).tag not in (
+            "table",
+            "tbody",
+        )
+        if is_beside or _LOOKS_LIKE_MONEY.search(line):
+            return True
     if written.start:
         return False
     near = text.box_at(position).outwards(3 if _LOOKS_LIKE_MONEY.search(line) else 2)

@@ -48,11 +48,19 @@ def shown_stock(view: View, buttons: list[BuyButton]) -> Fact | None:
             "availability" in opening_topics("labels", each)
             for each in pieces[max(0, position - 1) : position + 1]
         )
-        is_plain = bool(whole_topics("stock", piece)) or (
-            len(piece.split()) <= 5 and "available" not in piece.lower()
-        )
         # Themes send a `Sold out` badge with every product and leave it to their style sheet to hide.
         is_doubtful = not state.can_be_bought and (sells or "decoration" in box.marks)
-        if is_labelled or (is_plain and not is_doubtful):
+        if is_labelled or (_is_plain(piece, state) and not is_doubtful):
             return fact(state, "page", box.path, piece, 0.75 if is_labelled else 0.6)
     return None
+
+
+def _is_plain(notice: str, state: Availability) -> bool:
+    """Whether a line speaks of the product's stock, unlike `Available in red` or `Out of stock?`."""
+    words = notice.split()
+    if notice.endswith("?"):
+        return False
+    if whole_topics("stock", notice) or (len(words) <= 5 and "available" not in notice.lower()):
+        return True
+    endings = (" ".join(words[-count:]) for count in range(1, 5))
+    return not state.can_be_bought and len(words) <= 8 and any(whole_topics("stock", end) for end in endings)

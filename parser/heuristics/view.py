@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import islice
 from math import exp
 
+from catalog import limits
+from catalog.price_text import written_amounts
 from parser.heuristics.buy_buttons import BuyButton, find_buy_buttons
 from parser.heuristics.heading import Heading
 from parser.heuristics.page_locale import PageLocale
@@ -14,7 +16,7 @@ from parser.heuristics.price_labels import label_price_tags
 from parser.heuristics.price_pairs import compare_price_tags
 from parser.heuristics.price_tags import PriceTag, find_price_tags
 from parser.heuristics.struck_styles import struck_elements
-from parser.words import whole_topics
+from parser.words import topics, whole_topics
 from site_rules.document import Document
 
 # What each kind of price gains or loses as a candidate for the selling price.
@@ -26,11 +28,11 @@ _WEIGHTS = {
     "used": -2.5, "hidden": -2.5, "sentence": -2.5, "bulk": -3.0, "member": -3.5, "outdone": -3.5,
     # Some other amount.
     "struck": -8.0, "old": -7.0, "range_end": -4.0, "saving": -7.0, "shipping": -7.0, "threshold": -6.0,
-    "instalment": -8.0, "fee": -5.0,
+    "instalment": -8.0, "fee": -5.0, "beside_request": -4.0,
     # Not the product's.
     "surroundings": -6.0, "neighbours": -5.0, "reviews": -4.0, "card": -6.0,
 }  # fmt: skip
-_MOST_TAGS = 400
+_REQUEST_REACH = 12
 _ELSEWHERE = frozenset({"surroundings", "neighbours", "reviews", "card"})
 
 
@@ -82,7 +84,7 @@ def look(
     locale: PageLocale,
     span: range,
 ) -> View:
-    tags = list(islice(find_price_tags(text, span, locale), _MOST_TAGS))
+    tags = list(islice(find_price_tags(text, span, locale), limits.PRICES_PER_PAGE))
 
     cards: dict[Box, None] = {}
     for tag in tags:
@@ -98,10 +100,23 @@ def look(
             tag.kinds["struck"] = 1.0
     label_price_tags(own, text)
     compare_price_tags(own, text)
+    if heading and _is_priced_on_request(text, heading):
+        for tag in own:
+            tag.note(() if "price" in tag.kinds else {"beside_request"}, 1.0)
     buttons = find_buy_buttons(text, span, placement)
     for tag in own:
         tag.score = _nearness(tag, text, heading, buttons) + _looks(tag)
     return View(text, heading, placement, span, tags, buttons, list(cards))
+
+
+def _is_priced_on_request(text: PageText, heading: Heading) -> bool:
+    """Whether `Call for price` stands under the heading, before any figure that could be one."""
+    for piece in text.pieces[heading.box.end : heading.box.end + _REQUEST_REACH]:
+        if len(piece) < 60 and "on_request" in topics("page", piece):
+            return True
+        if any(amount.sign for amount in written_amounts(piece[:60])):
+            break
+    return False
 
 
 def _nearness(tag: PriceTag, text: PageText, heading: Heading | None, buttons: list[BuyButton]) -> float:

@@ -4,27 +4,24 @@ from collections.abc import Iterator
 from html import unescape
 from typing import Any
 
+from catalog import limits
 from parser.structured.json_text import json_values
 from parser.structured.things import References, Thing
 from site_rules.document import Document
-
-_MOST_BLOCKS = 300
-_MOST_OBJECTS = 5000
-_MOST_BYTES = 3_000_000
 
 
 def json_ld_things(document: Document) -> list[Thing]:
     """The top-level items and those of each `@graph`, with references between blocks resolved."""
     roots: list[Any] = []
     with_ids: list[Any] = []
-    room = _MOST_BYTES
-    for script in document.tree.css('script[type*="ld+json" i]')[:_MOST_BLOCKS]:
+    room = limits.SCRIPT_LENGTH
+    for script in document.tree.css('script[type*="ld+json" i]')[: limits.JSON_LD_BLOCKS]:
         text = script.text()
         if len(text) > room:
             continue
         values = json_values(unescape(text) if "&quot;@" in text else text)
         # A block that needed repair costs far more than its length, so every block is charged alike.
-        room -= min(len(text) * 10, _MOST_BYTES // 3)
+        room -= min(len(text) * 10, limits.SCRIPT_LENGTH // 3)
         roots += values
         if '"@id"' in text:
             with_ids += values
@@ -37,7 +34,7 @@ def json_ld_things(document: Document) -> list[Thing]:
 
 def _top_level(roots: list[Any]) -> Iterator[dict[str, Any]]:
     waiting = roots[::-1]
-    for _ in range(_MOST_OBJECTS):
+    for _ in range(limits.JSON_LD_OBJECTS):
         if not waiting:
             return
         value = waiting.pop()
@@ -54,7 +51,7 @@ def _index(roots: list[Any]) -> dict[str, dict[str, Any]]:
     by_id: dict[str, dict[str, Any]] = {}
     values = list(roots)
     for place, value in enumerate(values):
-        if place > _MOST_OBJECTS:
+        if place > limits.JSON_LD_OBJECTS:
             break
         if isinstance(value, dict):
             reference = value.get("@id")

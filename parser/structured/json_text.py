@@ -20,16 +20,18 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _NUMBER = re.compile(r"-?\d*\.?\d+")
 _CONSTANTS = {"true": True, "!0": True, "false": False, "!1": False}
-_MOST_VALUES = 100
 # Repair runs in Python, a token at a time, so it gives up on text that the strict reader would manage.
-_LONGEST_REPAIR = 100_000
 
 
 def json_values(text: str) -> list[Any]:
     """The objects and arrays in a block, whatever wrappers, comments or semicolons stand between them."""
     values: list[Any] = []
     at = 0
-    while len(values) < _MOST_VALUES and at < _LONGEST_REPAIR and (opening := _OPENING.search(text, at)):
+    while (
+        len(values) < limits.JSON_VALUES_PER_BLOCK
+        and at < limits.JSON_REPAIR_LENGTH
+        and (opening := _OPENING.search(text, at))
+    ):
         value, at = value_at(text, opening.start())
         values.append(value)
     return values
@@ -63,7 +65,9 @@ def _repaired(text: str, start: int, names: dict[str, Any]) -> tuple[Any, int]:
     opened: list[Any] = [top]
     key: str | None = None
     at = start
-    while (token := _TOKEN.match(text, at, start + _LONGEST_REPAIR)) and len(opened) <= limits.JSON_NESTING:
+    while (token := _TOKEN.match(text, at, start + limits.JSON_REPAIR_LENGTH)) and len(
+        opened
+    ) <= limits.JSON_NESTING:
         at, mark, inner = token.end(), token["mark"], opened[-1]
         if mark in ("}", "]", ","):
             key = None

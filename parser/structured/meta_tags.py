@@ -12,7 +12,6 @@ from parser.values import availability_from, clean_code, clean_sku, clean_text, 
 from site_rules.document import Document
 
 _CONFIDENCE = 0.75
-_MOST_TAGS = 500
 
 _FIELDS: dict[str, tuple[tuple[str, ...], Callable[[str], object]]] = {
     "price": (
@@ -66,7 +65,7 @@ class MetaTags:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._contents: dict[str, str] = {}
-        for node in document.tree.tags("meta")[:_MOST_TAGS]:
+        for node in document.tree.tags("meta")[: limits.META_TAGS]:
             attributes = node.attributes
             name = attributes.get("property") or attributes.get("name") or attributes.get("http-equiv")
             if name and (content := attributes.get("content")):

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from catalog import limits
 from parser.structured.things import DisplayText, References, Thing, short_name
 from site_rules.document import Document
 
@@ -19,8 +20,6 @@ class _Syntax(NamedTuple):
 _MICRODATA = _Syntax("microdata", "[itemprop], [itemtype], [itemscope]", "itemprop", "itemscope", "itemtype")
 _RDFA = _Syntax("rdfa", "[typeof], [typeof] [property], [typeof] [rel*=':']", "property", "typeof", "typeof")
 
-_MOST_NODES = 4000
-_MOST_TEXT = 2_000_000
 _ADDRESSES = frozenset({"url", "image", "item", "contenturl", "availability", "itemcondition"})
 _UNREAD = frozenset(
     {"review", "reviews", "reviewbody", "articlebody", "text", "breadcrumb", "maincontentofpage"}
@@ -41,7 +40,7 @@ def attribute_things(document: Document) -> list[Thing]:
     things = []
     for syntax in (_MICRODATA, _RDFA):
         if document.tree.css_first("[itemprop]" if syntax is _MICRODATA else "[typeof]"):
-            for raw in _items(document.tree.css(syntax.selector)[:_MOST_NODES], syntax):
+            for raw in _items(document.tree.css(syntax.selector)[: limits.MICRODATA_ELEMENTS], syntax):
                 name = raw["@type"][0].rpartition("/")[2] if raw["@type"] else "Thing"
                 things.append(Thing.of(raw, syntax.source, name, References({})))
     return things
@@ -52,7 +51,7 @@ def _items(nodes: list[LexborNode], syntax: _Syntax) -> list[dict[str, Any]]:
     top = []
     owners: dict[int, dict[str, Any]] = {}
     referring: dict[str, dict[str, Any]] = {}
-    room = _MOST_TEXT
+    room = limits.MICRODATA_LENGTH
     # A selector list yields an element once for each of its parts that matches.
     for node in {node.mem_id: node for node in nodes}.values():
         attributes = node.attributes

@@ -19,7 +19,6 @@ from site_rules.document import Document
 Json = dict[str, Any]
 
 _CONFIDENCE = 0.85
-_MOST_VARIANTS = 2000
 _SHOPIFY_VARIANTS = re.compile(r'"variants"\s*:\s*\[\s*\{')
 _MAGENTO_OPTIONS = re.compile(r'"(?:spConfig|jsonConfig)"\s*:\s*(?=\{)')
 
@@ -40,7 +39,9 @@ def _facts(path: str, **values: object) -> Facts:
 
 def _objects(value: object) -> list[Json]:
     return (
-        [each for each in value[:_MOST_VARIANTS] if isinstance(each, dict)] if isinstance(value, list) else []
+        [each for each in value[: limits.VARIANTS_PER_PAGE] if isinstance(each, dict)]
+        if isinstance(value, list)
+        else []
     )
 
 
@@ -106,7 +107,7 @@ def _woocommerce(document: Document, url: str | None) -> list[Facts]:
     names = {
         (select.attributes.get("name"), option.attributes.get("value")): option.text()
         for select in form.css("select[name]")[:20]
-        for option in select.css("option")[:_MOST_VARIANTS]
+        for option in select.css("option")[: limits.VARIANTS_PER_PAGE]
     }
     offers = []
     for variation in _objects(value_at(form.attributes["data-product_variations"] or "", 0)[0]):
@@ -148,7 +149,7 @@ def _magento(document: Document) -> list[Facts]:
             sku=_text(_inner(options, "sku", child)),
             variant=clean_text(" / ".join(labels[child]), limits.NAME_LENGTH),
         )
-        for child in list(prices)[:_MOST_VARIANTS]
+        for child in list(prices)[: limits.VARIANTS_PER_PAGE]
         if child in labels
     ]
 

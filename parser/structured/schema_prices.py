@@ -46,7 +46,7 @@ def price_facts(offer: Thing) -> Facts:
     # A price with tax goes before one without, and a sale price before one with no type.
     specifications.sort(key=lambda each: (_is_net(each), not each.text("pricetype")))
     for specification in specifications:
-        kind = short_name(specification.text("pricetype", ("@id",)) or "")
+        kind = _price_type(specification)
         if kind in _OLD_TYPES:
             facts = _amount(specification, "price", "old_price") | _currency(specification) | facts
         elif kind in _SELLING_TYPES and "price" not in facts:
@@ -57,7 +57,18 @@ def price_facts(offer: Thing) -> Facts:
     return facts
 
 
-def is_for_bulk(thing: Thing) -> bool:
+def is_old_price(thing: Thing) -> bool:
+    return _price_type(thing) in _OLD_TYPES
+
+
+def _price_type(thing: Thing) -> str:
+    return short_name(thing.text("pricetype", ("@id",)) or "")
+
+
+def is_conditional(thing: Thing) -> bool:
+    """Whether the price is only for members, for instalments or for a larger quantity."""
+    if any(name in thing.properties for name in _NOT_FOR_EVERYONE):
+        return True
     least = next(thing.things("eligiblequantity"), None)
     return least is not None and (machine_amount(least.text("minvalue")) or 0) > 1
 
@@ -67,7 +78,7 @@ def _is_net(specification: Thing) -> bool:
 
 
 def _is_for_one_item(specification: Thing, known: Facts) -> bool:
-    if any(name in specification.properties for name in _NOT_FOR_EVERYONE) or is_for_bulk(specification):
+    if is_conditional(specification):
         return False
     if specification.types & {"deliverychargespecification", "paymentchargespecification"}:
         return False

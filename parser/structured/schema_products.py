@@ -8,7 +8,7 @@ from catalog.gtin import valid_gtin
 from catalog.offer import Availability
 from parser.facts import Fact, Facts, only, value_of, without
 from parser.structured.product import StatedProduct
-from parser.structured.schema_prices import is_for_bulk, price_facts, stated
+from parser.structured.schema_prices import is_conditional, is_old_price, price_facts, stated
 from parser.structured.things import Thing
 from parser.values import availability_from, clean_code, clean_sku, clean_text, condition_from, plain_text
 
@@ -31,8 +31,6 @@ _GOODS_TYPES = frozenset(
 _OFFER_TYPES = frozenset({"offer", "aggregateoffer", "offering"})
 _HOLDERS = ("mainentity", "object")
 _TRAITS = ("size", "color", "material", "pattern")
-_MOST_PRODUCTS = 200
-_MOST_OFFERS = 2000
 _CODE_PREFIX = re.compile(r"^(?:sku|mpn|upc|ean|isbn|gtin\d*):\s*", re.IGNORECASE)
 _ADDRESS = ("url", "contenturl", "@value", "@id")
 
@@ -88,8 +86,8 @@ def schema_products(things: list[Thing]) -> list[StatedProduct]:
         held = [inner for name in _HOLDERS if name in thing.properties for inner in thing.things(name)]
         products += [each for each in (thing, *held) if _is_product(each)]
     read = []
-    room = _MOST_OFFERS
-    for thing, variants in _families(products[:_MOST_PRODUCTS]):
+    room = limits.VARIANTS_PER_PAGE
+    for thing, variants in _families(products[: limits.PRODUCTS_IN_MARKUP]):
         read.append(_product(thing, variants, room))
         room = max(1, room - len(read[-1].offers))
     return read
@@ -98,7 +96,7 @@ def schema_products(things: list[Thing]) -> list[StatedProduct]:
 def loose_offers(things: list[Thing]) -> list[StatedProduct]:
     """Offers and prices that stand in no product, as templates leave them when a tag closes early."""
     found = []
-    for thing in things[:_MOST_PRODUCTS]:
+    for thing in things[: limits.PRODUCTS_IN_MARKUP]:
         if thing.types & _OFFER_TYPES or (not thing.types and "price" in thing.properties):
             item = next(thing.things("itemoffered"), None)
             if item is None or _is_product(item):
@@ -149,17 +147,23 @@ def _product(thing: Thing, variants: list[Thing], room: int) -> StatedProduct:
 
 def _offers(product: Thing, room: int) -> list[Facts]:
     offers: list[Facts] = []
+    listed: list[Facts] = []
     for offer in product.things("offers"):
         outer = _offer(offer)
-        inner = [_offer(each) for each in list(offer.things("offers"))[:room] if not is_for_bulk(each)]
+        inner = [_offer(each) for each in list(offer.things("offers"))[:room] if not is_conditional(each)]
         if any("price" in each for each in inner):
             offers += [
                 only(outer, "currency", "availability", "condition", "shipping") | each for each in inner
             ]
-        elif not is_for_bulk(offer):
+        elif is_old_price(offer) and "price" in outer:
+            listed.append(outer)
+        elif not is_conditional(offer):
             offers.append(outer)
-        if len(offers) >= room:
+        if len(offers) + len(listed) >= room:
             break
+    if len(offers) == len(listed) == 1:
+        offers = [{"old_price": listed[0]["price"]} | offers[0]]
+    offers = offers or listed
     own = price_facts(product) if "price" in product.properties else {}
     return [own | offer for offer in offers[:room]] or ([own] if own else [])
 

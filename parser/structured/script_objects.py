@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from catalog import limits
 from parser.structured.json_text import value_at
 from parser.structured.nuxt import nuxt_arguments, nuxt_objects
 from site_rules.document import Document
@@ -12,7 +13,6 @@ from site_rules.document import Document
 _BRACE = re.compile(r"[{}]")
 _MOST_OBJECTS = 12
 _MOST_SCRIPTS = 6
-_MOST_TEXT = 3_000_000
 _LOOK_BACK = 30_000
 _NAME_KEY = r"""(?:ame|itle)["']?\s{0,3}:\s{0,3}\[?["'][^"\n]{0,150}?"""
 # The page's product in an app's state, and in the analytics events for viewing one.
@@ -25,7 +25,7 @@ _CALLED_PRODUCT = re.compile(
 def product_objects(document: Document, titles: list[str]) -> Iterator[tuple[str, dict[str, Any], bool]]:
     """Objects whose name may be one of the titles, then those called `product`, each with its script."""
     needles = list(dict.fromkeys(filter(None, map(_needle, titles))))
-    searched, room = 0, _MOST_TEXT
+    searched, room = 0, limits.SCRIPT_LENGTH
     for script in document.tree.tags("script"):
         text = script.text()
         room -= len(text)

@@ -24,40 +24,25 @@ from site_rules.document import Document
 Json = dict[str, Any]
 
 _CONFIDENCE = 0.7
-_MOST_TEXT = 3_000_000
-_MOST_VARIANTS = 300
 
 # Keys are compared in lower case without `_` and `-`; the best comes first.
 _NAMES = ("name", "title", "productname", "itemname", "producttitle", "displayname", "contentname")
 _PRICES = (
     "saleprice", "finalprice", "currentprice", "sellingprice", "specialprice", "offerprice",
-    "discountedprice", "price", "productprice", "productunitprice", "prices", "pricing", "priceinfo",
-    "pricerange",
+    "discountedprice", "grossprice", "pricegross", "pricewithtax", "pricewithvat", "priceincltax",
+    "priceinclvat", "price", "productprice", "productunitprice", "calculatedprice", "prices", "pricing",
+    "priceinfo", "pricerange", "offers",
 )  # fmt: skip
 _AMOUNTS = (
-    "current",
-    "now",
-    "sale",
-    "final",
-    "gross",
-    "amount",
-    "value",
-    "minvariantprice",
-    "minimumprice",
-    "min",
-)
+    "current", "now", "sale", "discounted", "final", "gross", "withtax", "amount", "value", "totalprice",
+    "minvariantprice", "minimumprice", "min", "regular", "formatted",
+)  # fmt: skip
 _OLD_PRICES = ("compareatprice", "oldprice", "originalprice", "wasprice", "listprice", "regularprice")
 _HUNDREDTHS = ("centamount", "pricecents", "priceincents", "cents")
 _CURRENCIES = ("currency", "currencycode", "pricecurrency", "currencyiso")
 _STOCK = (
-    "availability",
-    "instock",
-    "isinstock",
-    "available",
-    "availableforsale",
-    "isavailable",
-    "stockstatus",
-)
+    "availability", "instock", "isinstock", "available", "availableforsale", "isavailable", "stockstatus",
+)  # fmt: skip
 _CODES = {
     "sku": ("sku", "productsku", "itemid", "articlenumber"),
     "brand": ("brand", "brandname", "itembrand", "productbrand", "vendor"),
@@ -71,7 +56,7 @@ _CURRENCY = re.compile(r"""urrency(?:_?[cC]ode|Iso)?\\?["']?\s*[:=]\s*(?:\{"acti
 
 def script_currencies(document: Document) -> list[str]:
     """The currencies that the page's scripts name, the most frequent first."""
-    named = Counter(_CURRENCY.findall(document.text, 0, _MOST_TEXT))
+    named = Counter(_CURRENCY.findall(document.text, 0, limits.SCRIPT_LENGTH))
     return [code for code, _ in named.most_common(20) if iso_currency(code)]
 
 
@@ -131,7 +116,7 @@ def _first(state: Json, keys: tuple[str, ...]) -> Any:
         value = state.get(key)
         if isinstance(value, list) and len(value) == 1:
             value = value[0]
-        if value not in (None, "", [], "0"):
+        if value not in (None, "", [], "0", "0.0", "0.00"):
             return value
     return None
 
@@ -191,7 +176,7 @@ def _variants(product: Json) -> list[Json]:
         listed = listed.get("nodes") or listed.get("edges")
     if not isinstance(listed, list):
         return []
-    nodes = [each.get("node", each) for each in listed[:_MOST_VARIANTS] if isinstance(each, dict)]
+    nodes = [each.get("node", each) for each in listed[: limits.SCRIPT_VARIANTS] if isinstance(each, dict)]
     inherited = {"handle": product["handle"]} if "handle" in product else {}
     return [inherited | _plain_keys(node) for node in nodes if isinstance(node, dict)]
 

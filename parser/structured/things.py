@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-_MOST_VALUES = 2000
-_REFERENCE_ROOM = 50_000
+from catalog import limits
 
 
 class DisplayText(str):
@@ -23,7 +22,7 @@ class References:
 
     def __init__(self, by_id: dict[str, dict[str, Any]]) -> None:
         self._by_id = by_id
-        self._room = _REFERENCE_ROOM
+        self._room = limits.REFERENCED_VALUES
 
     def completed(self, raw: dict[str, Any]) -> dict[str, Any]:
         """The item with what the page says elsewhere under its `@id`."""
@@ -67,12 +66,18 @@ class Thing:
         if not isinstance(value, list):
             return [value]
         # Some plug-ins wrap a list in another one.
-        return value[0][:_MOST_VALUES] if value and isinstance(value[0], list) else value[:_MOST_VALUES]
+        return (
+            value[0][: limits.VALUES_PER_PROPERTY]
+            if value and isinstance(value[0], list)
+            else value[: limits.VALUES_PER_PROPERTY]
+        )
 
     def things(self, name: str) -> Iterator["Thing"]:
         values = self.values(name)
         if len(values) == 1 and isinstance(values[0], dict) and "0" in values[0]:
-            values = list(values[0].values())[:_MOST_VALUES]  # PHP writes a list with gaps as an object
+            values = list(values[0].values())[
+                : limits.VALUES_PER_PROPERTY
+            ]  # PHP writes a list with gaps as an object
         for place, value in enumerate(values):
             raw = {"@id": value} if value in self.references else value
             if isinstance(raw, dict):
