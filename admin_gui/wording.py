@@ -53,4 +53,4 @@ def share(part: float | None) -> str:
 
 
 def platform_name(platform: str | None) -> str:
-    return _PLATFORMS.get(platform, platform.title()) if platform else "Its own"
+    return _PLATFORMS.get(platform, platform.title()) if platform else "Other"

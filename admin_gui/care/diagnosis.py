@@ -77,14 +77,17 @@ def _outage(facts: ShopFacts) -> str | None:
 
 
 def _redesign(facts: ShopFacts) -> str | None:
-    signs = facts.signs
     if _javascript(facts):
         return None
-    if signs.breakages:
-        return " ".join(str(breakage) for breakage in signs.breakages[:2])
-    if signs.lost >= max(_LEAST_PAGES, signs.with_offers):
-        return f"No price is found on {signs.lost} of the last {signs.pages} pages, though they had one."
-    return None
+    return " ".join(str(breakage) for breakage in facts.signs.breakages[:2]) or None
+
+
+def _lost_prices(facts: ShopFacts) -> str | None:
+    """The redesign of a shop that was read without rules."""
+    signs = facts.signs
+    if signs.breakages or signs.lost < max(_LEAST_PAGES, signs.with_offers) or _javascript(facts):
+        return None
+    return f"No price is found on {signs.lost} of the last {signs.pages} pages, though they had one."
 
 
 def _javascript(facts: ShopFacts) -> str | None:
@@ -131,6 +134,7 @@ _CHECKS: dict[str, Callable[[ShopFacts], str | None]] = {
     "blocked": _blocked,
     "outage": _outage,
     "redesign": _redesign,
+    "lost_prices": _lost_prices,
     "javascript": _javascript,
     "parser_lag": _parser_lag,
     "budget": _budget,

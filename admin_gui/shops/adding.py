@@ -41,7 +41,9 @@ def listed_shops(pasted: str, upload: bytes) -> ShopList:
     if len(listed.shops) > limits.SHOPS_ADDED_AT_ONCE:
         raise _too_many()
     if not listed.shops:
-        raise InputError(" ".join(listed.problems[:3]) or "Paste a shop's address, or choose a file of them.")
+        raise InputError(
+            " ".join(listed.problems[:3]) or "No address was found. Paste one, or choose a file of them."
+        )
     return listed
 
 

@@ -18,7 +18,6 @@ def due(database):
         return due_shops(db)
 
 
-@sqlite_only
 def test_a_list_is_probed_and_only_the_chosen_shops_are_started(operator, database, demo_shops):
     pasted = f"Fernbox, {demo_shops['shopify'].url}\r\nnot an address\r\n"
     upload = (BytesIO(f"url\n{demo_shops['microdata'].url}\n".encode("utf-16")), "shops.csv")
@@ -80,7 +79,7 @@ def test_a_file_reads_alike_however_it_was_saved(encoding):
 @pytest.mark.parametrize(
     ("upload", "cause"),
     [
-        (b"", "Paste a shop's address"),
+        (b"", "No address was found"),
         (b"PK\x03\x04", "Save it as CSV"),
         (b"a.example\n" * (limits.SHOPS_ADDED_AT_ONCE + 1), "at a time"),
         (b"x" * (limits.SHOP_LIST_BYTES + 1), "5 MB at most"),

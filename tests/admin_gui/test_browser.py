@@ -2,6 +2,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from admin_gui.credentials import setup_link
 from catalog.shops import Health, set_health
 from catalog.visits.missed_searches import add_missed_searches
 from crawler.state import due_shops
@@ -22,9 +23,16 @@ def assert_accessible(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 
 
-def test_a_shop_is_added_probed_and_started(admin_page, database, demo_shops):
+def test_on_a_fresh_install_a_shop_is_added_probed_and_started(admin_page, database, demo_shops):
     page, served = admin_page, demo_shops["microdata"]
-    page.goto("/admin/")
+    page.context.clear_cookies()
+    with database.write() as db:
+        link = setup_link(db, "")
+    page.goto(link)
+    for label in ("New password", "The same again"):
+        page.get_by_label(label).fill("fern and oak")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Add your first shop")).to_be_visible(timeout=PATIENCE)
     assert_accessible(page)
     page.get_by_role("link", name="Add a whole list").click()
     page.get_by_label("Addresses").fill(served.url)

@@ -87,7 +87,7 @@ def test_a_redesign_is_noticed_without_rules_but_not_for_one_odd_page(troubles, 
     crawl(lambda title: f"<h1>{title}</h1><p>Ask us.</p>", [1])
     assert troubles() == []
     crawl(lambda title: f"<h1>{title}</h1><p>Ask us.</p>", [2, 3])
-    assert troubles() == ["redesign"]
+    assert troubles() == ["lost_prices"]
 
 
 @sqlite_only

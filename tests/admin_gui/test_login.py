@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import httpx
@@ -7,7 +7,7 @@ from sqlalchemy import update
 from werkzeug.security import generate_password_hash
 
 from admin_gui import credentials
-from catalog import limits
+from catalog import limits, throttle
 from catalog.clock import utc_now
 from catalog.db.tables.admin import admin_login
 from catalog.site_values import get_value
@@ -19,7 +19,8 @@ PASSWORD = "čebela on a fern"
 
 @pytest.fixture
 def password(database, monkeypatch):
-    """Hashed cheaply, since these tests try it often."""
+    """Hashed cheaply, since these tests try it often. The throttle's hour never ends."""
+    monkeypatch.setattr(throttle, "utc_now", partial(datetime, 2030, 1, 1, tzinfo=UTC))
     monkeypatch.setattr(
         credentials, "generate_password_hash", partial(generate_password_hash, method="pbkdf2:sha256:1")
     )
