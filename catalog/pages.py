@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from isal import isal_zlib
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
 from catalog import limits
 from catalog.db.statements import chunks
@@ -16,6 +16,11 @@ from catalog.errors import NotFoundError
 from catalog.offer import PageKind
 
 _GZIP_WINDOW = 31
+_SUPERSEDE = (
+    update(page)
+    .where(page.c.url_id.in_(bindparam("url_ids", expanding=True)), page.c.is_current)
+    .values(is_current=False)
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,6 +75,14 @@ def _columns(record: type[Any]) -> list[ColumnElement[Any]]:
     ]
 
 
+_STORED = (
+    select(*_columns(StoredPage))
+    .join_from(page, page_body)
+    .where(page.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(page.c.id)
+)
+
+
 def gzip_body(body: bytes) -> bytes:
     return isal_zlib.compress(body, 2, _GZIP_WINDOW)
 
@@ -79,7 +92,7 @@ def store_pages(db: Connection, shop_id: int, pages: Sequence[FetchedPage]) -> l
     if not pages:
         return []
     for url_ids in chunks(fetched.url_id for fetched in pages):
-        db.execute(update(page).where(page.c.url_id.in_(url_ids), page.c.is_current).values(is_current=False))
+        db.execute(_SUPERSEDE, {"url_ids": url_ids})
     newest = {fetched.url_id: fetched for fetched in pages}
     statement = insert(page)
     ids = [
@@ -128,11 +141,10 @@ def count_unread(db: Connection, shop_id: int | None = None) -> int:
 
 def load_pages(db: Connection, page_ids: Collection[int]) -> list[StoredPage]:
     """Oldest first. Ids that no longer exist are left out."""
-    query = select(*_columns(StoredPage)).join_from(page, page_body).order_by(page.c.id)
     return [
         StoredPage(**row)
         for chunk in chunks(sorted(page_ids))
-        for row in db.execute(query.where(page.c.id.in_(chunk))).mappings()
+        for row in db.execute(_STORED, {"ids": chunk}).mappings()
     ]
 
 

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from catalog.jobs.collector import collect_less_often
 from catalog.matching.job import match_batch
 from catalog.publish import publish_batch
 from catalog.shops import shop_for_import
@@ -18,6 +19,7 @@ def main(stage: str, *files: str) -> None:
                     shop = shop_for_import(db, path.stem)
                 load_feed(database, settings, shop, path)
         else:
+            collect_less_often()
             job = {"match": match_batch, "index": publish_batch}[stage]
             while job(database, settings):
                 pass

@@ -15,6 +15,7 @@ from nakup.jobs.upkeep import UPKEEP_SECONDS
 log = logging.getLogger(__name__)
 
 _LONGEST_RETRY_SECONDS = 15
+_FULL_BATCH = 1000
 
 
 class Loop(NamedTuple):
@@ -25,19 +26,19 @@ class Loop(NamedTuple):
     busy: int = 1
 
 
-def reading_loops(pipeline: Pipeline) -> dict[str, Loop]:
-    """From stored pages to the search index."""
+def reading_loops(pipeline: Pipeline, gathering_seconds: float = 15) -> dict[str, Loop]:
+    """From stored pages to the search index. A command can gather for long: it does the rest as it ends."""
     return {
         "parse": Loop(pipeline.parse, 0.1, busy=20),
-        "match": Loop(pipeline.match, 2, busy=200),
-        "publish": Loop(pipeline.publish, 2, busy=200),
+        "match": Loop(pipeline.match, gathering_seconds, busy=_FULL_BATCH),
+        "publish": Loop(pipeline.publish, gathering_seconds, busy=_FULL_BATCH),
     }
 
 
 def worker_loops(pipeline: Pipeline, stop: threading.Event, only: str | None = None) -> dict[str, Loop]:
     """`only` is `crawl`, or `parse` for all that comes after crawling."""
     crawling = {"crawl": Loop(lambda: len(crawl_shops(pipeline, VisitDue(), stop)), 1)}
-    the_rest = reading_loops(pipeline) | {
+    the_rest = reading_loops(pipeline, gathering_seconds=2) | {
         "mail": Loop(pipeline.mail, 3),
         "upkeep": Loop(pipeline.upkeep, UPKEEP_SECONDS),
     }

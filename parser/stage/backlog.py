@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from catalog.db.tables.pages import page
 from catalog.db.tables.shops import shop
@@ -11,16 +11,22 @@ from catalog.shops import Health
 # The pages that a probe sampled must put no offer on the site before the operator says go.
 _IS_STARTED = ~shop.c.is_paused | (shop.c.health != Health.NEW.value)
 _WAITS = (page.c.shop_id == shop.c.id) & (page.c.read_with < shop.c.rules_version) & _IS_STARTED
+_WAITING_SHOPS = select(shop.c.id).where(exists().where(_WAITS))
+_WAITING_PAGES = (
+    select(page.c.id)
+    .where(_WAITS, shop.c.id == bindparam("shop"))
+    .order_by(page.c.read_with, page.c.id)
+    .limit(bindparam("most"))
+)
 
 
 def shops_with_waiting_pages(db: Connection) -> list[int]:
-    return list(db.scalars(select(shop.c.id).where(exists().where(_WAITS))))
+    return list(db.scalars(_WAITING_SHOPS))
 
 
 def waiting_pages(db: Connection, shop_id: int, limit: int) -> list[int]:
     """New pages first, so that rereading a large shop does not hold up its crawl."""
-    query = select(page.c.id).where(_WAITS, shop.c.id == shop_id).order_by(page.c.read_with, page.c.id)
-    return list(db.scalars(query.limit(limit)))
+    return list(db.scalars(_WAITING_PAGES, {"shop": shop_id, "most": limit}))
 
 
 def count_waiting(

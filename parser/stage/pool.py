@@ -18,6 +18,7 @@ from catalog.db.database import Database
 from catalog.db.engines import database_url
 from catalog.db.statements import chunks
 from catalog.errors import NakupError
+from catalog.jobs.collector import collect_less_often
 from catalog.offer import PageKind
 from catalog.pages import StoredPage
 from catalog.settings import Settings
@@ -89,6 +90,7 @@ def _prepare_process() -> None:
     # A terminal or service manager signals the whole group; the parent ends its work in order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    collect_less_often()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from catalog.db.statements import lock, update_by_id
 from catalog.db.tables.pages import UNREAD, page, verdict
@@ -17,6 +17,12 @@ from catalog.shops import Shop, edit_shop
 from parser.reading import PageReading
 from parser.stage.retention import drop_rejected, drop_uncited_versions
 
+_STILL_WAITING = (
+    select(page.c.id, page.c.is_current, page.c.confirmed_at)
+    .where(page.c.id.in_(bindparam("ids", expanding=True)), page.c.read_with < bindparam("version"))
+    .with_for_update()
+)
+
 
 def save_results(
     db: Connection, shop: Shop, results: Sequence[tuple[StoredPage, PageReading]], settings: Settings
@@ -24,10 +30,8 @@ def save_results(
     """`shop` is as it was when its rules were loaded: if they changed since, the pages still wait."""
     lock(db, f"offers:{shop.id}")
     # While they were read, pages may have gone, been replaced, or been read by another worker.
-    waiting = select(page.c.id, page.c.is_current, page.c.confirmed_at).where(
-        page.c.id.in_([stored.id for stored, _ in results]), page.c.read_with < shop.rules_version
-    )
-    now = {row.id: row for row in db.execute(waiting.with_for_update())}
+    ids = [stored.id for stored, _ in results]
+    now = {row.id: row for row in db.execute(_STILL_WAITING, {"ids": ids, "version": shop.rules_version})}
     results = [(stored, reading) for stored, reading in results if stored.id in now]
     if not results:
         return

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import Connection, delete, exists, func, select
+from sqlalchemy import Connection, bindparam, delete, exists, func, select
 
 from catalog.clock import utc_now
 from catalog.db.database import Database
@@ -21,6 +21,15 @@ OLDER_VERSIONS = 3
 """Of one URL, kept so that a fixed rule can correct the history that came from them."""
 
 _IS_CITED = exists().where(price_change.c.page_id == page.c.id) | exists().where(offer.c.page_id == page.c.id)
+_OLDER = (
+    select(page.c.id, page.c.url_id, _IS_CITED)
+    .where(
+        page.c.url_id.in_(bindparam("url_ids", expanding=True)),
+        ~page.c.is_current,
+        page.c.read_with != UNREAD,
+    )
+    .order_by(page.c.id.desc())
+)
 
 
 def drop_rejected(db: Connection, shop_id: int, page_ids: Collection[int]) -> None:
@@ -40,12 +49,9 @@ def drop_rejected(db: Connection, shop_id: int, page_ids: Collection[int]) -> No
 
 
 def drop_uncited_versions(db: Connection, url_ids: Collection[int]) -> None:
-    older = select(page.c.id, page.c.url_id, _IS_CITED).where(
-        page.c.url_id.in_(url_ids), ~page.c.is_current, page.c.read_with != UNREAD
-    )
     kept: Counter[int] = Counter()
     spare = []
-    for page_id, url_id, is_cited in db.execute(older.order_by(page.c.id.desc())):
+    for page_id, url_id, is_cited in db.execute(_OLDER, {"url_ids": list(url_ids)}):
         kept[url_id] += is_cited
         if not is_cited or kept[url_id] > OLDER_VERSIONS:
             spare.append(page_id)
