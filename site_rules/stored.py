@@ -25,7 +25,7 @@ def readable_body(page: FetchedPage) -> bytes:
     """Empty for a damaged copy, which the parser reports."""
     try:
         return page.body()
-    except gzip_error:
+    except gzip_error:  # type: ignore[misc]  # isal types the class as an instance
         return b""
 
 
