@@ -1,12 +1,587 @@
-"""The first schema."""
+"""The first schema. It imports nothing of Nakup's, so that it stays the same as the tables change."""
+
+from typing import Any
 
 from alembic import op
-
-from catalog.db.tables import metadata
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.dialects import mysql
+from sqlalchemy.schema import SchemaItem
 
 revision = "0001"
 down_revision = None
 
+ID = BigInteger().with_variant(Integer(), "sqlite")
+BLOB = LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql")
+LONG_TEXT = Text().with_variant(mysql.MEDIUMTEXT(), "mysql")
+ASCII_TEXT = Text().with_variant(mysql.TEXT(charset="ascii", collation="ascii_bin"), "mysql")
+MOMENT = DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
+
+_schema = MetaData(naming_convention={"fk": "fk_%(table_name)s_%(column_0_name)s"})
+
 
 def upgrade() -> None:
-    metadata.create_all(op.get_bind())
+    _schema.create_all(op.get_bind(), checkfirst=False)
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(
+            "CREATE VIRTUAL TABLE search_fts USING fts5"
+            "(tokens, content='', detail=none, columnsize=0, tokenize=\"ascii tokenchars '_'\")"
+        )
+
+
+def _table(name: str, *parts: SchemaItem, **options: Any) -> None:
+    Table(
+        name,
+        _schema,
+        *parts,
+        mysql_engine="InnoDB",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_bin",
+        **options,
+    )
+
+
+_table(
+    "admin_login",
+    Column("digest", String(32), primary_key=True),
+    Column("created_at", MOMENT, nullable=False),
+)
+_table(
+    "admin_task",
+    Column("id", ID, primary_key=True),
+    Column("kind", String(32), nullable=False),
+    Column("shop_id", ID),
+    Column("title", Text, nullable=False),
+    Column("next_url", Text),
+    Column("worker_id", String(32), nullable=False),
+    Column("state", String(16), nullable=False),
+    Column("done", BigInteger, nullable=False),
+    Column("total", BigInteger),
+    Column("note", Text),
+    Column("result", LONG_TEXT),
+    Column("error", Text),
+    Column("created_at", MOMENT, nullable=False),
+    Index("ix_admin_task_kind_shop_id", "kind", "shop_id"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "alert",
+    Column("id", ID, primary_key=True),
+    Column("token", String(32), nullable=False),
+    Column("product_id", ID, nullable=False),
+    Column("email", String(254), nullable=False),
+    Column("inbox", String(32), nullable=False),
+    Column("below", BigInteger),
+    Column("currency", String(3), nullable=False),
+    Column("created_at", MOMENT, nullable=False),
+    Column("confirmed_at", MOMENT),
+    Column("is_armed", Boolean, nullable=False),
+    Column("mailed_at", MOMENT),
+    UniqueConstraint("token", name="uq_alert_token"),
+    Index("ix_alert_inbox", "inbox"),
+    Index("ix_alert_product_id", "product_id"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "category",
+    Column("id", ID, primary_key=True),
+    Column("parent_id", ID),
+    Column("name", String(190), nullable=False),
+    Column("words", LONG_TEXT, nullable=False),
+    sqlite_autoincrement=True,
+)
+_table(
+    "lease",
+    Column("name", String(64), primary_key=True),
+    Column("worker_id", String(32), nullable=False),
+    Index("ix_lease_worker_id", "worker_id"),
+)
+_table(
+    "match_term",
+    Column("term", String(40), primary_key=True),
+    Column("offers", Integer, nullable=False),
+    Column("shops", BigInteger, nullable=False),
+    Column("listed", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+_table(
+    "matched_offer",
+    Column("id", ID, primary_key=True, autoincrement=False),
+    Column("profile", Text, nullable=False),
+    Column("reason", String(190)),
+    Column("is_pinned", Boolean, nullable=False),
+)
+_table(
+    "missed_search",
+    Column("digest", String(32), primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("searches", Integer, nullable=False),
+    Column("last_at", MOMENT, nullable=False),
+)
+_table(
+    "mutex",
+    Column("name", String(64), primary_key=True),
+)
+_table(
+    "outbox",
+    Column("id", ID, primary_key=True),
+    Column("alert_id", ID),
+    Column("recipient", String(254), nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("body", LONG_TEXT, nullable=False),
+    Column("unsubscribe_url", Text),
+    Column("message_id", String(32), nullable=False),
+    Column("created_at", MOMENT, nullable=False),
+    Column("due_at", MOMENT, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Index("ix_outbox_alert_id", "alert_id"),
+    Index("ix_outbox_due_at", "due_at"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "product",
+    Column("id", ID, primary_key=True),
+    Column("created_at", MOMENT, nullable=False),
+    Column("merged_into", ID),
+    Column("family", String(32)),
+    Column("is_hidden", Boolean, nullable=False),
+    Column("is_listed", Boolean, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("brand", String(190)),
+    Column("description", Text),
+    Column("attributes", LONG_TEXT),
+    Column("category_id", ID),
+    Column("thumbnail", String(32)),
+    Column("best_offer_id", ID),
+    Column("price", BigInteger),
+    Column("shown_price", BigInteger),
+    Column("unit_price", BigInteger),
+    Column("unit", String(8)),
+    Column("offer_count", Integer, nullable=False),
+    Column("shop_count", Integer, nullable=False),
+    Column("in_stock", Boolean, nullable=False),
+    Column("drop_percent", Integer, nullable=False),
+    Column("dropped_at", MOMENT),
+    Column("was_price", BigInteger),
+    Column("review_at", MOMENT),
+    Index("ix_product_category_id_is_listed", "category_id", "is_listed"),
+    Index("ix_product_drop_percent", "drop_percent"),
+    Index("ix_product_family", "family"),
+    Index("ix_product_is_hidden", "is_hidden", sqlite_where=text("is_hidden = 1")),
+    Index("ix_product_merged_into", "merged_into"),
+    Index("ix_product_review_at", "review_at"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "report",
+    Column("id", ID, primary_key=True),
+    Column("kind", String(8), nullable=False),
+    Column("product_id", ID, nullable=False),
+    Column("offer_id", ID),
+    Column("title", Text, nullable=False),
+    Column("shop", String(190)),
+    Column("shown_price", String(32)),
+    Column("message", Text, nullable=False),
+    Column("created_at", MOMENT, nullable=False),
+    Column("resolved_at", MOMENT),
+    Index("ix_report_product_id", "product_id"),
+    Index("ix_report_resolved_at", "resolved_at"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "search_entry",
+    Column("position", ID, primary_key=True, autoincrement=False),
+    Column("product_id", ID, nullable=False),
+    Column("price", BigInteger),
+    Column("by_price", BigInteger, nullable=False),
+    Column("by_price_desc", BigInteger, nullable=False),
+    Column("by_unit_price", BigInteger, nullable=False),
+    Column("by_drop", Integer, nullable=False),
+    Column("in_stock", Boolean, nullable=False),
+    Column("conditions", Integer, nullable=False),
+    Column("category_id", ID),
+    Column("brand", String(190)),
+    Column("shop_ids", Text, nullable=False),
+    UniqueConstraint("product_id", name="uq_search_entry_product_id"),
+    Index("ix_search_entry_by_drop", "by_drop"),
+    Index("ix_search_entry_by_price", "by_price"),
+    Index("ix_search_entry_by_price_desc", "by_price_desc"),
+    Index("ix_search_entry_by_unit_price", "by_unit_price"),
+)
+_table(
+    "search_text",
+    Column("position", ID, primary_key=True, autoincrement=False),
+    Column("tokens", ASCII_TEXT, nullable=False),
+    Column("words", Text, nullable=False),
+    Index("ix_search_text_tokens", "tokens", mysql_prefix="FULLTEXT").ddl_if(dialect="mysql"),
+)
+_table(
+    "search_token",
+    Column("token", String(48), primary_key=True),
+    Column("products", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+_table(
+    "search_word",
+    Column("word", String(48), primary_key=True),
+    Column("backwards", String(48), nullable=False),
+    Column("shown", String(48), nullable=False),
+    Column("products", Integer, nullable=False),
+    Index("ix_search_word_backwards_products", "backwards", "products"),
+    sqlite_with_rowid=False,
+)
+_table(
+    "shop",
+    Column("id", ID, primary_key=True),
+    Column("name", String(190), nullable=False),
+    Column("url", Text),
+    Column("feed_url", Text),
+    Column("allow_private", Boolean, nullable=False),
+    Column("is_paused", Boolean, nullable=False),
+    Column("delay", Double),
+    Column("daily_pages", Integer),
+    Column("daily_megabytes", Integer),
+    Column("shipping_fee", BigInteger),
+    Column("free_shipping_from", BigInteger),
+    Column("rules_version", Integer, nullable=False),
+    Column("health", String(16), nullable=False),
+    Column("health_reason", Text),
+    Column("platform", String(32)),
+    Column("created_at", MOMENT, nullable=False),
+    UniqueConstraint("name", name="uq_shop_name"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "site_value",
+    Column("name", String(64), primary_key=True),
+    Column("value", LONG_TEXT, nullable=False),
+)
+_table(
+    "stage_count",
+    Column("stage", String(16), primary_key=True),
+    Column("minute", MOMENT, primary_key=True),
+    Column("items", BigInteger, nullable=False),
+)
+_table(
+    "stale_product",
+    Column("id", ID, primary_key=True),
+    Column("product_id", ID, nullable=False),
+    sqlite_autoincrement=True,
+)
+_table(
+    "throttle",
+    Column("digest", String(32), primary_key=True),
+    Column("hour", MOMENT, primary_key=True),
+    Column("uses", Integer, nullable=False),
+)
+_table(
+    "thumbnail",
+    Column("digest", String(32), primary_key=True),
+    Column("webp", BLOB, nullable=False),
+)
+_table(
+    "worker",
+    Column("id", String(32), primary_key=True),
+    Column("host", String(255), nullable=False),
+    Column("machine", String(32), nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("process_started", BigInteger, nullable=False),
+    Column("role", String(64), nullable=False),
+    Column("started_at", MOMENT, nullable=False),
+    Column("beat_at", MOMENT, nullable=False),
+)
+_table(
+    "category_override",
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", String(32), primary_key=True),
+    Column("breadcrumb", Text, nullable=False),
+    Column("category_id", ID, nullable=False),
+)
+_table(
+    "click_count",
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("clicks", Integer, nullable=False),
+)
+_table(
+    "crawl_state",
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("next_visit_at", MOMENT),
+    Column("rest_until", MOMENT),
+    Column("retry_after", MOMENT),
+    Column("setbacks", Integer, nullable=False),
+    Column("visited_at", MOMENT),
+    Column("is_open", Boolean, nullable=False),
+    Column("is_drained", Boolean, nullable=False),
+    Column("round_at", MOMENT),
+    Column("next_round_at", MOMENT),
+    Column("explored_at", MOMENT),
+    Column("recrawl_asked_at", MOMENT),
+    Column("rules_version", Integer, nullable=False),
+    Column("link_rules", String(32)),
+    Column("shop_url", Text),
+    Column("feed_url", Text),
+    Column("home_url", Text),
+    Column("has_catalog", Boolean, nullable=False),
+    Column("known_urls", Integer, nullable=False),
+    Column("skipped_urls", Integer, nullable=False),
+    Column("parameters", LONG_TEXT),
+    Column("lastmod_record", LONG_TEXT),
+    Column("problems", LONG_TEXT),
+)
+_table(
+    "frontier",
+    Column("id", ID, primary_key=True),
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), nullable=False),
+    Column("url_hash", String(32), nullable=False),
+    Column("url", Text, nullable=False),
+    Column("source", String(8), nullable=False),
+    Column("parent_id", ID),
+    Column("depth", Integer, nullable=False),
+    Column("idle_pages", Integer),
+    Column("sitemap_id", ID),
+    Column("lastmod", MOMENT),
+    Column("is_announced", Boolean, nullable=False),
+    Column("state", String(8), nullable=False),
+    Column("reason", String(16)),
+    Column("detail", Text),
+    Column("twin_id", ID),
+    Column("pattern", String(190)),
+    Column("due_at", MOMENT),
+    Column("fetched_at", MOMENT),
+    Column("failures", Integer, nullable=False),
+    Column("etag", Text),
+    Column("modified", Text),
+    Column("body_hash", String(32)),
+    Column("links_hash", String(32)),
+    Column("revisit_seconds", Integer),
+    Column("kind", String(8)),
+    Column("has_offers", Boolean, nullable=False),
+    Column("is_hub", Boolean, nullable=False),
+    UniqueConstraint("shop_id", "url_hash", name="uq_frontier_shop_id_url_hash"),
+    Index("ix_frontier_body_hash", "body_hash"),
+    Index("ix_frontier_shop_id_due_at", "shop_id", "due_at"),
+    Index("ix_frontier_shop_id_reason", "shop_id", "reason"),
+    Index("ix_frontier_sitemap_id", "sitemap_id"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "image",
+    Column("id", ID, primary_key=True),
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), nullable=False),
+    Column("url_hash", String(32), nullable=False),
+    Column("url", Text, nullable=False),
+    Column("due_at", MOMENT),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Column("thumbnail", String(32)),
+    Column("width", Integer),
+    Column("height", Integer),
+    UniqueConstraint("shop_id", "url_hash", name="uq_image_shop_id_url_hash"),
+    Index("ix_image_shop_id_due_at", "shop_id", "due_at"),
+    Index("ix_image_thumbnail", "thumbnail"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "match_suggestion",
+    Column("product_id", ID, ForeignKey("product.id", ondelete="CASCADE"), primary_key=True),
+    Column("other_id", ID, ForeignKey("product.id", ondelete="CASCADE"), primary_key=True),
+    Column("percent", Integer, nullable=False),
+    Column("reason", String(190), nullable=False),
+    Column("is_by_barcode", Boolean, nullable=False),
+    Index("ix_match_suggestion_other_id", "other_id"),
+    Index("ix_match_suggestion_percent", "percent"),
+)
+_table(
+    "offer",
+    Column("id", ID, primary_key=True),
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), nullable=False),
+    Column("offer_key", String(32), nullable=False),
+    Column("product_id", ID),
+    Column("needs_match", Boolean, nullable=False),
+    Column("status", String(8), nullable=False),
+    Column("is_hidden", Boolean, nullable=False),
+    Column("title", Text),
+    Column("url", Text),
+    Column("price", BigInteger),
+    Column("old_price", BigInteger),
+    Column("held_price", BigInteger),
+    Column("currency", String(3)),
+    Column("availability", String(16), nullable=False),
+    Column("condition", String(16), nullable=False),
+    Column("sku", String(190)),
+    Column("gtin", String(14)),
+    Column("mpn", String(190)),
+    Column("brand", String(190)),
+    Column("description", Text),
+    Column("category", Text),
+    Column("image_url", Text),
+    Column("image_id", ID),
+    Column("attributes", LONG_TEXT),
+    Column("variant", Text),
+    Column("is_from_price", Boolean, nullable=False),
+    Column("shipping", BigInteger),
+    Column("receipts", LONG_TEXT),
+    Column("page_id", ID),
+    Column("checked_at", MOMENT, nullable=False),
+    Column("is_stale", Boolean, nullable=False),
+    Column("place_key", BigInteger),
+    Column("selector", Text),
+    Column("variant_id", String(190)),
+    Column("sources", String(4), nullable=False),
+    Column("origins", String(24), nullable=False),
+    Column("url_id", ID),
+    Column("own_page_id", ID),
+    Column("list_url_id", ID),
+    Column("list_page_id", ID),
+    Column("missed_at", MOMENT),
+    Column("feed_at", MOMENT),
+    Column("platform_at", MOMENT),
+    Column("read_at", MOMENT),
+    Column("first_seen_at", MOMENT),
+    Column("changed_at", MOMENT),
+    Column("hold", LONG_TEXT),
+    Column("rejected_price", BigInteger),
+    Column("vouched_price", BigInteger),
+    UniqueConstraint("shop_id", "offer_key", name="uq_offer_shop_id_offer_key"),
+    Index("ix_offer_counts", "shop_id", "status", "is_hidden", "checked_at", "price", "product_id"),
+    Index("ix_offer_held_price", "held_price", sqlite_where=text("held_price IS NOT NULL")),
+    Index("ix_offer_image_id", "image_id"),
+    Index("ix_offer_is_hidden", "is_hidden", sqlite_where=text("is_hidden = 1")),
+    Index("ix_offer_list_url_id", "list_url_id", sqlite_where=text("list_url_id IS NOT NULL")),
+    Index("ix_offer_needs_match", "needs_match"),
+    Index("ix_offer_page_id", "page_id", sqlite_where=text("page_id IS NOT NULL")),
+    Index("ix_offer_place_key_feed_at", "place_key", "feed_at"),
+    Index("ix_offer_product_id", "product_id"),
+    Index("ix_offer_shop_id_missed_at", "shop_id", "missed_at", sqlite_where=text("missed_at IS NOT NULL")),
+    Index("ix_offer_shop_id_sku", "shop_id", "sku", sqlite_where=text("sku IS NOT NULL")),
+    Index("ix_offer_url_id", "url_id", sqlite_where=text("url_id IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+_table(
+    "page",
+    Column("id", ID, primary_key=True),
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), nullable=False),
+    Column("url_id", ID, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("headers", LONG_TEXT, nullable=False),
+    Column("body_hash", String(32), nullable=False),
+    Column("stored_bytes", Integer, nullable=False),
+    Column("fetched_at", MOMENT, nullable=False),
+    Column("confirmed_at", MOMENT, nullable=False),
+    Column("is_current", Boolean, nullable=False),
+    Column("read_with", Integer, nullable=False),
+    Column("kind", String(8)),
+    Column("offer_count", Integer, nullable=False),
+    Column("needs_javascript", Boolean, nullable=False),
+    Column("rule_hits", LONG_TEXT),
+    Column("rule_misses", LONG_TEXT),
+    Column("error", Text),
+    Index("ix_page_shop_id_kind", "shop_id", "kind"),
+    Index("ix_page_shop_id_read_with", "shop_id", "read_with"),
+    Index("ix_page_url_id", "url_id"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "robots_file",
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), primary_key=True),
+    Column("origin", String(300), primary_key=True),
+    Column("text", LONG_TEXT, nullable=False),
+    Column("fetched_at", MOMENT, nullable=False),
+)
+_table(
+    "rule_version",
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("text", LONG_TEXT, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("created_at", MOMENT, nullable=False),
+)
+_table(
+    "sitemap",
+    Column("id", ID, primary_key=True),
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), nullable=False),
+    Column("url_hash", String(32), nullable=False),
+    Column("url", Text, nullable=False),
+    Column("etag", Text),
+    Column("modified", Text),
+    Column("children", LONG_TEXT),
+    Column("pages", Integer, nullable=False),
+    Column("is_root", Boolean, nullable=False),
+    UniqueConstraint("shop_id", "url_hash", name="uq_sitemap_shop_id_url_hash"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "traffic",
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("requests", BigInteger, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("outside_requests", BigInteger, nullable=False),
+    Column("outside_bytes", BigInteger, nullable=False),
+    Column("errors", BigInteger, nullable=False),
+)
+_table(
+    "url_pattern",
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), primary_key=True),
+    Column("pattern", String(190), primary_key=True),
+    Column("fetched", Integer, nullable=False),
+    Column("products", Integer, nullable=False),
+    Column("hubs", Integer, nullable=False),
+    Column("barren", Integer, nullable=False),
+    Column("samples", Integer, nullable=False),
+)
+_table(
+    "verdict",
+    Column("id", ID, primary_key=True),
+    Column("shop_id", ID, ForeignKey("shop.id", ondelete="CASCADE"), nullable=False),
+    Column("url_id", ID, nullable=False),
+    Column("kind", String(8), nullable=False),
+    Column("offers", Integer, nullable=False),
+    Column("new_offers", Integer, nullable=False),
+    Column("changed_offers", Integer, nullable=False),
+    Column("is_reread", Boolean, nullable=False),
+    Index("ix_verdict_shop_id", "shop_id"),
+    sqlite_autoincrement=True,
+)
+_table(
+    "kept_apart",
+    Column("offer_id", ID, ForeignKey("offer.id", ondelete="CASCADE"), primary_key=True),
+    Column("other_id", ID, ForeignKey("offer.id", ondelete="CASCADE"), primary_key=True),
+    Index("ix_kept_apart_other_id", "other_id"),
+)
+_table(
+    "page_body",
+    Column("page_id", ID, ForeignKey("page.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("gzipped", BLOB, nullable=False),
+)
+_table(
+    "price_change",
+    Column("id", ID, primary_key=True),
+    Column("offer_id", ID, ForeignKey("offer.id", ondelete="CASCADE"), nullable=False),
+    Column("changed_at", MOMENT, nullable=False),
+    Column("price", BigInteger),
+    Column("currency", String(3)),
+    Column("availability", String(16), nullable=False),
+    Column("page_id", ID),
+    Column("is_invented", Boolean, nullable=False),
+    Index("ix_price_change_offer_id_changed_at", "offer_id", "changed_at"),
+    Index("ix_price_change_page_id", "page_id", sqlite_where=text("page_id IS NOT NULL")),
+)
