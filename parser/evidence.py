@@ -21,7 +21,7 @@ from parser.structured.main_product import main_product, with_loose_offers
 from parser.structured.meta_tags import MetaTags
 from parser.structured.microdata import attribute_things
 from parser.structured.product import StatedProduct
-from parser.structured.schema_products import loose_offers, schema_products
+from parser.structured.schema_products import loose_offers, schema_products, shop_name
 from parser.structured.script_state import script_product
 from site_rules.document import Document
 
@@ -43,8 +43,11 @@ class Evidence:
         self.things = json_ld_things(document) + attribute_things(document)
         self.text = PageText(document.tree.body or document.root)
         products = schema_products(self.things)
-        titles = page_titles(self.meta)
         names = {product.title for product in products} - {""}
+        # Some themes give each page's own title as the site's name.
+        if (owner := shop_name(self.things)) and not any(likeness(owner, name) >= 0.8 for name in names):
+            self.meta.shop_names.append(owner)
+        titles = page_titles(self.meta)
         self.heading = find_heading(
             document, self.text, self.meta, titles + (list(names) if len(names) == 1 else [])
         )

@@ -13,7 +13,7 @@ from parser.heuristics.title_text import (
     only_advertises,
     without_shop_name,
 )
-from parser.likeness import likeness, share_in, word_set
+from parser.likeness import likeness, path_of, share_in, word_set
 from parser.structured.schema_products import breadcrumb_names
 
 _DESCRIBING = ("image_url", "brand", "gtin", "mpn", "condition", "currency", "shipping")
@@ -33,7 +33,7 @@ def product_title(page: Evidence, bundled: Facts) -> Fact | None:
     if "title" in bundled:
         return bundled["title"]
     names_product = page.meta.type == "product" and page.meta.get("og:title")
-    if heading and (heading.agrees or stated or not names_product):
+    if heading and (heading.agrees or stated or not names_product or _is_addressed(heading, page)):
         confidence = 0.85 if heading.agrees else 0.6
         return fact(bare_name(heading.text), "page", heading.box.path, heading.text, confidence)
     if heading is None and page.scripted and "title" in page.scripted.facts:
@@ -42,6 +42,10 @@ def product_title(page: Evidence, bundled: Facts) -> Fact | None:
         return line
     titles = page.titles[1:] if heading else page.titles
     return fact(name_in_window_title(titles[0]), "page", "title", titles[0], 0.5) if titles else None
+
+
+def _is_addressed(heading: Heading, page: Evidence) -> bool:
+    return share_in(heading.text, path_of(page.meta.address)) >= 0.6
 
 
 def _bold_line(page: Evidence) -> Fact | None:

@@ -9,6 +9,7 @@ from parser.heuristics.page_text import Box, PageText
 from parser.heuristics.title_text import SEPARATOR, is_shop_name
 from parser.likeness import likeness, path_of, same_page, share_in, word_set
 from parser.structured.meta_tags import MetaTags
+from parser.words import words_of
 from site_rules.document import Document
 
 _HEADING_TAGS = {"h1": 0.5, "h2": 0.25, "h3": 0.15, "h4": 0.1, "b": 0.05, "strong": 0.05}
@@ -97,8 +98,9 @@ def _rated(boxes: list[Box], text: PageText, meta: MetaTags, names: list[str]) -
 
 def _leads_price(box: Box, text: PageText) -> bool:
     """Whether a price follows the heading before another heading does."""
+    rivals = ("h1",) if box.tag == "h1" else ("h1", "h2")
     for at in range(box.end, min(len(text.pieces), box.end + _PRICE_REACH)):
-        if text.box_at(at).tag == "h1":
+        if text.box_at(at).tag in rivals:
             break
         if any(amount.sign for amount in written_amounts(text.pieces[at][:60])):
             return True
@@ -123,7 +125,9 @@ def _name_below(
             continue
         whole = line if share_in(top.wording, line) == 1 else f"{top.wording} {line}"
         is_named = any("title" in box.marks and box.size == 1 for box in near)
-        if len(word_set(top.wording)) <= 2 and any(word_set(whole) == word_set(each) for each in openings):
+        if any(words_of(whole) == words_of(opening) for opening in openings) and (
+            " " not in top.wording or _is_link_elsewhere(top.wording, text, meta, document)
+        ):
             return Heading(whole, top.box, (top.box.start,), agrees=True)
         is_opening = any(likeness(line, opening) >= 0.9 for opening in openings)
         if (is_named or is_opening) and (

@@ -5,13 +5,13 @@ import re
 from catalog import limits
 from catalog.price_text import written_amounts
 from parser.heuristics.page_text import Box, PageText
-from parser.words import opening_topics, topics, whole_topics
+from parser.words import opening_topics, whole_topics
 
 _LOOSE_MARK = re.compile(r" (?=[,®™)])|(?<=\() ")
 _ICON_LETTERS = re.compile("[\ue000-\uf8ff] ?")
 _TEMPLATE_SLOT = re.compile(r"\{\{|\{%|\$\{|\[\[")
 _COMPANY = re.compile(r"\b(?:d\.\s?o\.\s?o|s\.\s?p|s\.\s?r\.\s?[ol]|GmbH|Ltd|LLC)\.?$")
-_ASIDE_MARKS = frozenset({"hidden", "price", "aside", "sku", "button"})
+_ASIDE_MARKS = frozenset({"hidden", "price", "aside", "button"})
 _PIECES = 12
 
 
@@ -51,11 +51,13 @@ def names_nothing(wording: str) -> bool:
 
 def is_shop_talk(piece: str) -> bool:
     """A line about the price, the stock or the page, such as stands in bold beside a product's name."""
-    return bool(
-        whole_topics("prices", piece)
-        or whole_topics("page", piece)
-        or opening_topics("stock", piece) - {"used", "refurbished"}
-        or topics("prices", piece) & {"price", "shipping"}
-        or not any(map(str.isalpha, piece))
-        or any(amount.sign for amount in written_amounts(piece))
+    if whole_topics("prices", piece) or whole_topics("page", piece) or not any(map(str.isalpha, piece)):
+        return True
+    # A longer line may be a name with such a word in it, or with a model number that looks like a sum.
+    return len(piece.split()) <= 4 and bool(
+        opening_topics("stock", piece) - {"used", "refurbished"}
+        or opening_topics("prices", piece) & {"price", "shipping", "free"}
+        or any(
+            amount.sign and piece[amount.start - 1 : amount.start] != "-" for amount in written_amounts(piece)
+        )
     )

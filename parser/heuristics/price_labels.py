@@ -23,21 +23,10 @@ _QUANTITY = re.compile(
 )
 _LEAST_QUANTITY = re.compile(r"(\D+) (\d{1,4})(?: \D{1,12})?")
 # What commonly follows a selling price.
-_SMALL_PRINT = frozenset(
-    {
-        "net",
-        "gross",
-        "per",
-        "piece",
-        "free",
-        "saving",
-        "saving_after",
-        "current",
-        "old",
-        "regular",
-        "from_after",
-    }
-)
+_SMALL_PRINT = frozenset({
+    "net", "gross", "per", "piece", "free", "saving", "saving_after", "current", "old", "regular",
+    "from_after",
+})  # fmt: skip
 _TAXES = frozenset({"net", "gross"})
 _STRONG_TAGS = frozenset({"strong", "b", "ins", "h1", "h2", "h3", "big", "em"})
 _PRICE_FIGURE = re.compile(r"\d(?![\d,.]* ?%)")
@@ -113,7 +102,12 @@ def _read_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> None:
 
 
 def _is_other_name(label: str) -> bool:
-    return not whole_topics("prices", label) and "%" not in label and not opening_topics("stock", label)
+    is_known = (
+        whole_topics("prices", label)
+        or opening_topics("stock", label)
+        or "buy" in opening_topics("page", label)
+    )
+    return not is_known and "%" not in label
 
 
 def _is_for_many(label: str) -> bool:
@@ -139,7 +133,10 @@ def _column_head(tag: PriceTag, text: PageText) -> str:
     if not 1 < len(heads) == len(cells) == top.size or cell.node.mem_id not in cells:
         return ""
     head = text.pieces[top.start + cells.index(cell.node.mem_id)]
-    return head if topics("prices", head) & _NAMED_BEFORE and not _PRICE_FIGURE.search(head) else ""
+    names_prices = "price" in topics("prices", text.text(top.start, top.end))
+    # A bare `Price` heads tables of delivery costs too.
+    names_kind = topics("prices", head) & _NAMED_BY_CLASS
+    return head if names_prices and names_kind and not _PRICE_FIGURE.search(head) else ""
 
 
 def _label_before(tag: PriceTag, text: PageText, own: Box, floor: int) -> tuple[str, float]:
@@ -189,6 +186,8 @@ def _named_by(label: str, is_attached: bool) -> frozenset[str]:
         named -= {"saving", "threshold"}
     if "price" in opening_topics("prices", label) and (named & _TAXES or "(" in label):
         named -= {"shipping"}  # `Price incl. VAT, plus shipping`
+    if "price" in named and "/" in label and "measure" in whole_topics("prices", label.rpartition("/")[2]):
+        named |= {"unit"}
     if "buy" in opening_topics("page", label):
         named -= {"fee"}  # `Add to cart` is not the cart's total
     # `Discount price` and `Save 20%, now` both lead up to the price itself.
@@ -209,6 +208,8 @@ def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int) -> None:
     opening = opening_topics("prices", label)
     if "per" in opening and any("measure" in whole_topics("prices", word) for word in words[1:3]):
         tag.note({"unit"}, 1.0)
+    elif tag.after and words[0] in ("/", "per", "pro"):
+        tag.note({"apiece"}, 1.0)
     _read_tax_after(tag, label, leads_on=end == ceiling < len(text.pieces) and not is_inside)
     if tag.after:
         tag.note({kind for topic, kind in _NAMED_AFTER.items() if topic in opening}, 1.0)

@@ -2,14 +2,19 @@
 
 from decimal import Decimal
 
+from parser.heuristics.heading import Heading
 from parser.heuristics.page_text import PageText
 from parser.heuristics.price_tags import PriceTag
+from parser.words import topics, words_of
 
 _RANGE_JOINTS = frozenset({"-", "–", "—", "~", "to", "bis", "à", "a", "do"})
 _TAX_RATES = tuple(map(Decimal, (*range(5, 28), "5.5", "7.7", "8.1", "9.5", "25.5")))
 _ROUNDING = Decimal("0.011")
 _MOST_TAX = Decimal("1.28")
-_PLAIN_KINDS = frozenset({"price", "current", "emphasised", "gross", "from", "regular", "option", "chosen"})
+_PLAIN_KINDS = frozenset(
+    {"price", "current", "emphasised", "gross", "from", "regular", "option", "chosen", "apiece"}
+)
+_INSTALMENTS = (3, 4, 5, 6, 10, 12, 24, 36)
 _PIECES_APART = 6
 _PIECES_TOGETHER = 20
 
@@ -19,7 +24,7 @@ def is_with_tax(gross: Decimal, net: Decimal) -> bool:
     return any(abs(net * (100 + rate) / 100 - gross) <= _ROUNDING for rate in _TAX_RATES) and gross > net
 
 
-def compare_price_tags(tags: list[PriceTag], text: PageText) -> None:
+def compare_price_tags(tags: list[PriceTag], text: PageText, heading: Heading | None) -> None:
     """Marks as `outdone` each price that a better one beside it shows not to be the selling price."""
     if any("chosen" in tag.kinds for tag in tags):
         for tag in tags:
@@ -32,8 +37,10 @@ def compare_price_tags(tags: list[PriceTag], text: PageText) -> None:
             if step == 0 and _is_range(first, second, text):
                 second.kinds = first.kinds | {"range_end": 1.0}
                 first.note({"from"}, 1.0)
+            elif _opens_section(first, second, text, heading):
+                second.note({"otherwise_named"}, 1.0)
             elif text.shared_box(first.start, second.start).size <= _PIECES_TOGETHER + 4 * step:
-                _compare(*sorted((first, second), key=lambda tag: tag.amount))
+                _compare(*sorted((first, second), key=lambda tag: tag.amount), text)
 
 
 def _is_range(first: PriceTag, second: PriceTag, text: PageText) -> bool:
@@ -43,7 +50,24 @@ def _is_range(first: PriceTag, second: PriceTag, text: PageText) -> bool:
     return between.strip().lower() in _RANGE_JOINTS and first.amount < second.amount
 
 
-def _compare(low: PriceTag, high: PriceTag) -> None:
+def _opens_section(first: PriceTag, second: PriceTag, text: PageText, heading: Heading | None) -> bool:
+    """Whether the second price stands under a heading of its own, such as `Gift wrapping`."""
+    at = second.start - 1
+    if heading is None or at < first.end or first.start < heading.box.start or at in heading.places:
+        return False
+    return text.box_at(at).tag in ("h2", "h3", "h4") and not topics("prices", text.pieces[at]) & _PLAIN_KINDS
+
+
+def _is_share(low: PriceTag, high: PriceTag, text: PageText) -> bool:
+    """Whether the words round the lower price hold the number of times that it goes into the higher."""
+    count = round(high.amount / low.amount)
+    if count not in _INSTALMENTS or abs(high.amount / count - low.amount) > _ROUNDING:
+        return False
+    line = text.pieces[low.start - 1] if low.start > high.end else ""
+    return str(count) in words_of(f"{line} {low.before} {low.after}")
+
+
+def _compare(low: PriceTag, high: PriceTag, text: PageText) -> None:
     if low.amount == high.amount or (low.sign and high.sign and low.sign != high.sign):
         return
     is_net = "net" in low.kinds and "net" not in high.kinds and high.amount < low.amount * _MOST_TAX
@@ -57,20 +81,30 @@ def _compare(low: PriceTag, high: PriceTag) -> None:
         by_unit, whole = (low, high) if "unit" in low.kinds else (high, low)
         if whole.kinds.keys() <= _PLAIN_KINDS:
             by_unit.note({"outdone"}, 0.8)
+    elif _is_share(low, high, text) or _is_for_a_part(low, high):
+        low.note({"outdone"}, 1.0)
     elif _may_be_reduction(low, high):
         high.note({"outdone"}, 1.0 if "regular" in high.kinds else 0.6)
 
 
+def _is_for_a_part(low: PriceTag, high: PriceTag) -> bool:
+    """`3.00 per bottle` beside the price of the pack."""
+    is_whole = high.kinds.keys() <= _PLAIN_KINDS - {"apiece", "regular", "option"}
+    return "apiece" in low.kinds and is_whole and high.amount >= 2 * low.amount - _ROUNDING
+
+
 def _may_be_reduction(low: PriceTag, high: PriceTag) -> bool:
     """Of two prices that nothing else tells apart, the lower is the one to pay."""
+    # Beside a regular price, an unknown label is the name of a sale.
+    is_named_sale = "regular" in high.kinds and high.amount < 2 * low.amount
     if (
-        not low.kinds.keys() <= _PLAIN_KINDS
+        not low.kinds.keys() <= _PLAIN_KINDS | ({"otherwise_named"} if is_named_sale else set())
         or ("option" in low.kinds and low.option is not high.option)
         or low.amount * 6 < high.amount
     ):
         return False
     if "regular" in high.kinds and "regular" not in low.kinds:
         return True
-    if "price" in high.kinds and "price" not in low.kinds:
+    if "price" in high.kinds and not low.kinds.keys() & {"price", "current"}:
         return False
     return high.kinds.get("current", 0) < 0.75 or high.kinds["current"] <= low.kinds.get("current", 0)

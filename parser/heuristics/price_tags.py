@@ -14,6 +14,7 @@ from parser.words import topics
 _DIGIT = re.compile(r"\d")
 _WHOLE_NUMBER = re.compile(r"(?:\D{0,4} ?)(?:\d{1,3}(?:[., ']\d{3})+|\d+) ?[.,€]?")
 _CENTS = re.compile(r"([.,] ?)?(\d\d|[-–—]{1,2}) ?(\D{1,5})?")
+_SPACED_CENTS = re.compile(r"([$£€] ?\d{1,4}) (\d\d)")
 _EURO_CENTS = re.compile(r"€ ?\d\d")
 _LOOKS_LIKE_MONEY = re.compile(r"\d[.,]\d\d$")
 _LONGEST_PIECE = 200
@@ -79,6 +80,8 @@ def _currency(written: WrittenAmount, locale: PageLocale) -> str | None:
 def _with_cents(line: str, text: PageText, position: int) -> tuple[str, int, int]:
     """Joins `42<sup>95</sup>`, `42<i>,</i>95`, `42<sup>€95</sup>` and `42€<sup>95</sup>`."""
     end = position + 1
+    if spaced := _SPACED_CENTS.fullmatch(line):
+        return f"{spaced[1]}.{spaced[2]}", position, end
     if end == len(text.pieces) or not _WHOLE_NUMBER.fullmatch(line.rpartition(": ")[2]):
         return line, position, end
     following = text.pieces[end]
@@ -135,7 +138,12 @@ def _is_price(written: WrittenAmount, line: str, text: PageText, position: int) 
     """A number with no currency sign needs a label or class that calls it a price."""
     if written.sign or line[: written.end].endswith((",-", ":-", ",–", ":–", ".–", ".-")):
         return True
-    if len(line) - written.end > 1 or len(line) > 40 or len(written.digits) > 10:
+    if (
+        len(line) - written.end > 1
+        or line[written.end :].isalpha()
+        or len(line) > 40
+        or len(written.digits) > 10
+    ):
         return False
     label = line[: written.start] or (text.pieces[position - 1] if position else "")
     if len(label) < 20 and "price" in topics("prices", label) and not _DIGIT.search(label):

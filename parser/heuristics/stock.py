@@ -63,4 +63,4 @@ def _is_plain(notice: str, state: Availability) -> bool:
     if whole_topics("stock", notice) or (len(words) <= 5 and "available" not in notice.lower()):
         return True
     endings = (" ".join(words[-count:]) for count in range(1, 5))
-    return not state.can_be_bought and len(words) <= 8 and any(whole_topics("stock", end) for end in endings)
+    return not state.can_be_bought and len(words) <= 7 and any(whole_topics("stock", end) for end in endings)

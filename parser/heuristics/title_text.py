@@ -39,7 +39,7 @@ def without_shop_name(title: str, meta: MetaTags) -> str:
 def is_shop_name(text: str, meta: MetaTags, exactly: bool = False) -> bool:
     """Whether the text is the shop's name or address, or unless `exactly`, a few words that start with it."""
     squeezed, host = _squeezed(text), host_of(meta.address)
-    names = {_squeezed(meta.get("og:site_name")), _squeezed(host), *host.replace("-", "").split(".")[:-1]}
+    names = {*map(_squeezed, meta.shop_names), _squeezed(host), *host.replace("-", "").split(".")[:-1]}
     names = {name for name in names if len(name) > 2} - {"com", "shop", "store"}
     if exactly or len(text.split()) > 4:
         return squeezed in names
@@ -92,4 +92,5 @@ def only_advertises(name: str, heading: str) -> bool:
     advertises = {"sales_talk", "sales_verb"} & (topics("page", name) - topics("page", heading))
     first, *others = _STRONG_SEPARATOR.split(name)
     is_signed = bool(others) and word_set(first) == word_set(heading) and not re.search(r"\d", others[0])
-    return bool(advertises) or is_signed
+    adds_figure = any(word.isdigit() for word in word_set(name) - word_set(heading))
+    return is_signed or (bool(advertises) and not adds_figure)

@@ -22,7 +22,7 @@ from site_rules.document import Document
 # What each kind of price gains or loses as a candidate for the selling price.
 _WEIGHTS = {
     # Called a price, or set like one.
-    "price": 1.5, "current": 1.0, "emphasised": 0.4, "gross": 0.7, "chosen": 1.6,
+    "price": 1.5, "current": 1.0, "emphasised": 0.4, "gross": 0.7, "chosen": 1.6, "apiece": 0.0,
     # The selling price only where the page has no better one.
     "from": -0.3, "regular": -0.4, "unit": -1.0, "net": -1.3, "otherwise_named": -1.0, "option": -1.8,
     "used": -2.5, "hidden": -2.5, "sentence": -2.5, "bulk": -3.0, "member": -3.5, "outdone": -3.5,
@@ -99,7 +99,7 @@ def look(
         if any(box.node.mem_id in struck for box in tag.box.outwards(3)):
             tag.kinds["struck"] = 1.0
     label_price_tags(own, text)
-    compare_price_tags(own, text)
+    compare_price_tags(own, text, heading)
     if heading and _is_priced_on_request(text, heading):
         for tag in own:
             tag.note(() if "price" in tag.kinds else {"beside_request"}, 1.0)

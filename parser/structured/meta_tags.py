@@ -70,6 +70,8 @@ class MetaTags:
             name = attributes.get("property") or attributes.get("name") or attributes.get("http-equiv")
             if name and (content := attributes.get("content")):
                 self._contents.setdefault(name.strip().lower(), content)
+        self.shop_names = [self.get("og:site_name")]
+        """What the shop calls itself here, and in the markup once that has been read."""
 
     def get(self, name: str) -> str:
         return clean_text(self._contents.get(name), limits.TITLE_LENGTH) or ""

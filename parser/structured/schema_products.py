@@ -29,6 +29,7 @@ _GOODS_TYPES = frozenset(
     {"book", "audiobook", "videogame", "musicalbum", "movie", "game", "drug", "dietarysupplement"}
 )
 _OFFER_TYPES = frozenset({"offer", "aggregateoffer", "offering"})
+_SHOP_TYPES = frozenset({"website", "organization", "onlinestore", "store"})
 _HOLDERS = ("mainentity", "object")
 _TRAITS = ("size", "color", "material", "pattern")
 _CODE_PREFIX = re.compile(r"^(?:sku|mpn|upc|ean|isbn|gtin\d*):\s*", re.IGNORECASE)
@@ -204,6 +205,12 @@ def _attributes(thing: Thing) -> dict[str, str]:
         (clean_text(name, limits.NAME_LENGTH), plain_text(value, limits.NAME_LENGTH)) for name, value in pairs
     ]
     return {name: value for name, value in cleaned if name and value}
+
+
+def shop_name(things: list[Thing]) -> str:
+    """What the markup calls the site or its owner."""
+    names = (thing.text("name") for thing in things if thing.types & _SHOP_TYPES)
+    return clean_text(next(filter(None, names), None), limits.NAME_LENGTH) or ""
 
 
 def breadcrumb_names(things: list[Thing]) -> tuple[list[str], Thing] | None:
