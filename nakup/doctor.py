@@ -81,9 +81,10 @@ def _disk(settings: Settings) -> str:
 
 
 def _database(settings: Settings) -> str:
-    if settings.database_url is None or settings.database_url.startswith("sqlite"):
+    if settings.database_url is None or settings.database_url.strip().lower().startswith("sqlite"):
         _check_sqlite_library()
     with open_database(settings) as database:
+        database.check_file()
         with database.write() as db:
             packet = (
                 None if database.is_sqlite else db.exec_driver_sql("SELECT @@max_allowed_packet").scalar()

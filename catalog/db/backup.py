@@ -24,11 +24,16 @@ _BATCH_OF_BLOBS = 20
 
 def back_up(database: Database, path: Path, on_rows: OnRows | None = None) -> None:
     """Write the state of one moment while others go on writing. The file appears only when it is whole."""
-    if path.exists() and database.is_sqlite and path.samefile(str(database.url.database)):
-        raise InputError(f"{path} is the database itself; name another file.")
-    if path.exists() and path.stat().st_size and not _is_sqlite_file(path):
-        raise InputError(f"{path} exists and is not a backup, so it is not replaced.")
+    revision = stored_revision(database)
+    if revision is None:
+        raise NakupError(f"{database} holds nothing yet. Is NAKUP_DATA_DIR or database_url the right one?")
     try:
+        if path.exists() and database.is_sqlite and path.samefile(str(database.url.database)):
+            raise InputError(f"{path} is the database itself; name another file.")
+        if path.exists() and not _may_be_replaced(path):
+            raise InputError(f"{path} exists and is not a backup, so it is not replaced.")
+        # A copy of a damaged file would take the place of the last good backup.
+        database.check_file()
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".nakup-backup-") as folder:
             draft = Path(folder) / "backup.db"
@@ -36,7 +41,7 @@ def back_up(database: Database, path: Path, on_rows: OnRows | None = None) -> No
             if database.is_sqlite:
                 _copy_file(Path(str(database.url.database)), draft)
             else:
-                _copy_mysql(database, draft, on_rows)
+                _copy_mysql(database, revision, draft, on_rows)
             with closing(sqlite3.connect(draft)) as copy:
                 copy.execute("PRAGMA journal_mode = DELETE")
             draft.replace(path)
@@ -70,9 +75,10 @@ def _opened_backup(path: Path, scratch: Path) -> Iterator[Database]:
 
 
 def _check(backup: Database, path: Path) -> None:
-    with backup.read() as db:
-        if db.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
-            raise InputError(f"The backup {path} is damaged. Nothing was changed.")
+    try:
+        backup.check_file()
+    except StorageError as error:
+        raise InputError(f"The backup {path} is damaged. Nothing was changed.") from error
     revision = stored_revision(backup)
     if revision is None:
         raise InputError(f"{path} is an SQLite file, but not a backup of Nakup.")
@@ -85,22 +91,32 @@ def _is_sqlite_file(path: Path) -> bool:
         return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
 
 
+def _may_be_replaced(path: Path) -> bool:
+    """An empty file or an earlier backup: not a device, another program's database or a live one."""
+    if not path.is_file():
+        return False
+    if not path.stat().st_size:
+        return True
+    if not _is_sqlite_file(path) or Path(f"{path}-wal").exists():
+        return False
+    with closing(_read_only(path)) as file:
+        return bool(file.execute("SELECT 1 FROM sqlite_master WHERE name = 'stale_product'").fetchall())
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
 def _sqlite_file(path: Path) -> Database:
     return Database(URL.create("sqlite", database=str(path)))
 
 
 def _copy_file(source: Path, target: Path) -> None:
-    with (
-        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as original,
-        closing(sqlite3.connect(target)) as copy,
-    ):
+    with closing(_read_only(source)) as original, closing(sqlite3.connect(target)) as copy:
         original.backup(copy)
 
 
-def _copy_mysql(database: Database, draft: Path, on_rows: OnRows | None) -> None:
-    revision = stored_revision(database)
-    if revision is None:
-        raise NakupError(f"{database} holds nothing yet.")
+def _copy_mysql(database: Database, revision: str, draft: Path, on_rows: OnRows | None) -> None:
     with _sqlite_file(draft) as backup:
         migrate(backup, revision)
         with database.read() as source, backup.write() as target:

@@ -17,6 +17,16 @@ T = TypeVar("T")
 
 _MYSQL_DEADLOCKS = (1205, 1213)
 _DEADLOCK_TRIES = 5
+_RESTORE = " Stop Nakup, move this file and its -wal and -shm files away, and run: nakup db restore BACKUP"
+# By words in the driver's message.
+_ADVICE = {
+    " is full": " Free some space; nothing stored is lost.",
+    "disk I/O error": " Check that its disk is sound and has room.",
+    "readonly database": " This user must be able to write to the file and its folder.",
+    "unable to open database file": " This user must be able to write to the file and its folder.",
+    "disk image is malformed": _RESTORE,
+    "file is not a database": _RESTORE,
+}
 
 
 class Database:
@@ -71,6 +81,13 @@ class Database:
         with self.write() as db:
             return work(db)
 
+    def check_file(self) -> None:
+        """Read the whole of an SQLite file, and raise StorageError if it is damaged."""
+        if self.is_sqlite:
+            with self.read() as db:
+                if db.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+                    raise StorageError(f"The database {self} is damaged.{_RESTORE}")
+
     @contextmanager
     def _own_errors(self) -> Iterator[None]:
         try:
@@ -82,7 +99,7 @@ class Database:
             if details and details[0] in _MYSQL_DEADLOCKS:
                 raise DeadlockError(f"The database {self} is busy: {details[-1]}.") from error
             cause = str(details[-1] if details else error).rstrip(".")
-            advice = " Free some space; nothing stored is lost." if " is full" in cause else ""
+            advice = next((advice for words, advice in _ADVICE.items() if words in cause), "")
             raise StorageError(f"The database {self} reports: {cause}.{advice}") from error
 
 

@@ -2,10 +2,11 @@
 
 import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Dialect, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from catalog.errors import InputError, MissingExtraError, StorageError
@@ -42,15 +43,22 @@ def database_url(settings: Settings) -> URL:
 
 
 def make_engine(url: URL) -> Engine:
-    return _sqlite_engine(url) if url.drivername == "sqlite" else _mysql_engine(url)
+    try:
+        return _sqlite_engine(url) if url.drivername == "sqlite" else _mysql_engine(url)
+    except ValueError as error:
+        raise InputError(f"database_url has a wrong option: {error}.") from error
 
 
 def _sqlite_engine(url: URL) -> Engine:
-    folder = Path(str(url.database)).parent
+    file = Path(str(url.database))
+    folder = file.parent
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise StorageError(f"The data folder {folder} cannot be made: {error.strerror}.") from error
+    # It will hold the admin's keys and shoppers' addresses. Connecting explains any failure here.
+    with suppress(OSError):
+        file.touch(mode=0o600, exist_ok=False)
     # With no isolation level the driver starts no transaction of its own; `Database` does that.
     arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
     engine = create_engine(url, connect_args=arguments, hide_parameters=True, **_POOL)
@@ -79,7 +87,7 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
 
 def _mysql_engine(url: URL) -> Engine:
     try:
-        return create_engine(
+        engine = create_engine(
             url,
             isolation_level="READ COMMITTED",  # No gap locks, so stages rarely deadlock.
             pool_pre_ping=True,
@@ -89,3 +97,13 @@ def _mysql_engine(url: URL) -> Engine:
         )
     except ImportError as error:
         raise MissingExtraError("MySQL or MariaDB", "mysql") from error
+
+    @event.listens_for(engine, "do_connect")
+    def connect(dialect: Dialect, _record: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+        # The address's query goes to the driver as keyword arguments.
+        try:
+            return dialect.connect(*arguments, **options)
+        except TypeError as error:
+            raise InputError(f"database_url has a wrong option: {error}.") from error
+
+    return engine

@@ -1,5 +1,6 @@
 """`nakup db`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -52,12 +53,14 @@ def reindex_command() -> None:
 
 
 @command.command("backup")
-@click.argument("path", type=click.Path(path_type=Path))
-def backup(path: Path) -> None:
+@click.argument("typed", metavar="PATH", type=click.Path())
+def backup(typed: str) -> None:
     """Write a consistent copy to the file PATH, or to a dated file if PATH is a folder. Crawls may go on."""
-    if path.is_dir():
+    path = Path(typed)
+    if path.is_dir() or typed.endswith(("/", os.sep)):
         path /= f"nakup-{utc_now():%Y%m%d-%H%M%S}.db"
-    with opened() as (_, database), progress_bar("Copying rows") as advance:
+    # The schema is neither made nor upgraded: a wrong data folder must not give an empty backup.
+    with Database(database_url(load_settings())) as database, progress_bar("Copying rows") as advance:
         back_up(database, path, advance)
     say(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")
 

@@ -1,4 +1,7 @@
+import os
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 from sqlalchemy import select
@@ -100,5 +103,30 @@ def test_a_backup_overwrites_neither_the_database_nor_another_kind_of_file(
     assert "the database itself" in nakup("db", "backup", settings.data_dir / "nakup.db", exit_code=1).stderr
     (tmp_path / "notes.txt").write_text("Keep me")
     assert "not a backup" in nakup("db", "backup", tmp_path / "notes.txt", exit_code=1).stderr
-    nakup("db", "backup", tmp_path)
-    assert len(list(tmp_path.glob("nakup-*.db"))) == 1
+    with closing(sqlite3.connect(tmp_path / "other.db")) as other:
+        other.execute("CREATE TABLE note (text)")
+    assert "not a backup" in nakup("db", "backup", tmp_path / "other.db", exit_code=1).stderr
+    nakup("db", "backup", f"{tmp_path}/nightly/")
+    (backup,) = (tmp_path / "nightly").glob("nakup-*.db")
+    nakup("db", "backup", backup)
+    if os.name == "posix":
+        assert [file.stat().st_mode & 0o077 for file in (backup, settings.data_dir / "nakup.db")] == [0, 0]
+
+
+@sqlite_only
+def test_a_damaged_database_is_noticed_and_the_last_backup_brings_it_back(settings, nakup, tmp_path):
+    file, backup = settings.data_dir / "nakup.db", tmp_path / "backup.db"
+    nakup("shop", "add", "fernbox.example")
+    nakup("db", "backup", backup)
+    with closing(sqlite3.connect(file)) as db:
+        (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'offer'").fetchone()
+        (size,) = db.execute("PRAGMA page_size").fetchone()
+    with file.open("r+b") as stream:
+        stream.seek((page - 1) * size)
+        stream.write(b"\xff" * size)
+
+    assert "nakup db restore" in nakup("doctor", exit_code=1).stdout
+    assert "nakup db restore" in nakup("db", "backup", backup, exit_code=1).stderr
+    file.rename(tmp_path / "damaged.db")
+    assert "holds nothing yet" in nakup("db", "backup", backup, exit_code=1).stderr
+    assert "Restored 1 shop" in nakup("db", "restore", backup).stderr
