@@ -1,12 +1,14 @@
 """Sends what is in the outbox. A mail leaves it only after the server has accepted it."""
 
 import logging
+import re
 import smtplib
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from email import policy
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime
@@ -26,8 +28,10 @@ _BATCH = 100
 _TIMEOUT_SECONDS = 20
 _LONGEST_WAIT_MINUTES = 120
 _GIVE_UP_AFTER = timedelta(days=3)
-# Folding a long List-Unsubscribe line would encode its URL, which mail programs then cannot use.
-_POLICY = policy.SMTP.clone(max_line_length=998, cte_type="7bit")
+_POLICY = policy.SMTP.clone(max_line_length=76, cte_type="7bit", refold_source="none")
+# The codes of RFC 3463 and 7505 that blame the recipient. A server may also refuse the sender at this step,
+# with 5.1.0, 5.1.7 or 5.1.8, and the operator can mend that.
+_WRONG_RECIPIENT = re.compile(rb"5\.1\.(1|2|3|6|10)\b")
 
 
 @contextmanager
@@ -78,9 +82,10 @@ def _send(database: Database, settings: Settings, server: smtplib.SMTP, mail: Ro
         server.send_message(_message(mail, settings), settings.mail_from, [mail.recipient])
     except smtplib.SMTPRecipientsRefused as refusal:
         code, reply = refusal.recipients[mail.recipient]
-        # Only 5.1.x says that the address is wrong; another 5xx may be the operator's set-up.
-        is_final = code >= 500 and reply.startswith(b"5.1.")
-        _put_off(database, [mail], f"The mail server refused a recipient with code {code}.", is_final)
+        is_final = code >= 500 and bool(_WRONG_RECIPIENT.match(reply))
+        # The reason goes to the log, which must hold no shopper's address.
+        words = re.sub(r"\S*@\S*", "…", _one_line(reply.decode(errors="replace")))[:200]
+        _put_off(database, [mail], f"The mail server refused a recipient: {code} {words}", is_final)
         return False
     except smtplib.SMTPDataError as refusal:
         _put_off(database, [mail], f"The mail server refused a mail with code {refusal.smtp_code}.")
@@ -111,13 +116,15 @@ def _message(mail: Row[Any], settings: Settings) -> EmailMessage:
     user, _, domain = (settings.mail_from or "").partition("@")
     message = EmailMessage(_POLICY)
     message["From"] = Address(_one_line(settings.site_name), user, domain)
-    message["To"] = mail.recipient
-    message["Subject"] = _one_line(mail.subject)
+    message.set_raw("To", mail.recipient)
+    # The policy's own folding can lose the space between two encoded words.
+    message.set_raw("Subject", Header(_one_line(mail.subject), header_name="Subject").encode(maxlinelen=76))
     message["Date"] = format_datetime(mail.created_at)
-    message["Message-ID"] = f"<{mail.message_id}@{domain}>"
+    message.set_raw("Message-ID", f"<{mail.message_id}@{domain}>")
     message["Auto-Submitted"] = "auto-generated"
     if mail.unsubscribe_url:
-        message["List-Unsubscribe"] = f"<{mail.unsubscribe_url}>"
+        # Folding this line would encode its URL, which mail programs then cannot use.
+        message.set_raw("List-Unsubscribe", f"<{mail.unsubscribe_url}>")
         message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
     message.set_content(mail.body, cte="quoted-printable")
     return message

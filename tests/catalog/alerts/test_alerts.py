@@ -170,6 +170,18 @@ def test_a_shops_text_stays_text_in_a_header(database, settings, smtp):
     assert smtp.mails[0]["Subject"].startswith("Mug Bcc: b@mail.example")
 
 
+@sqlite_only
+def test_encoded_lines_are_as_short_as_mime_demands(database, settings, smtp):
+    text = " ".join(["Žametni čajnik"] * 12)
+    with database.write() as db:
+        queue_mail(db, Mail("a@mail.example", text, text))
+    send_batch(database, settings)
+    (mail,) = smtp.mails
+    assert (mail["Subject"], mail.get_content().strip()) == (text, text)
+    lines = [*dict(mail.raw_items())["Subject"].splitlines(), *mail.get_payload().splitlines()]
+    assert max(map(len, lines)) <= 76
+
+
 def test_the_outbox_keeps_mail_until_a_server_takes_it(database, settings, smtp):
     with database.write() as db:
         for name in ("unknown", "greylisted", "fine"):
@@ -183,6 +195,13 @@ def test_the_outbox_keeps_mail_until_a_server_takes_it(database, settings, smtp)
             return sent, outbox_state(db).waiting
 
     assert try_now(MailServer()) == (0, 3), "a server that is not running"
+    smtp.refusals = {
+        f"{name}@mail.example": "550 5.1.8 <prices@site.example>: Sender address rejected"
+        for name in ("unknown", "greylisted", "fine")
+    }
+    assert try_now(smtp) == (0, 3), "a sender that the server does not know"
+    with database.read() as db:
+        assert outbox_state(db).error.endswith("550 5.1.8 … Sender address rejected")
     smtp.refusals = {"unknown@mail.example": "550 5.1.1 No such user", "greylisted@mail.example": "451 Later"}
     assert try_now(smtp) == (1, 1)
     smtp.refusals = {}
