@@ -5,6 +5,7 @@ import re
 import tomllib
 from decimal import Decimal
 from difflib import get_close_matches
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -36,15 +37,42 @@ def _currency(code: str) -> str:
 
 def _web_address(url: str) -> str:
     parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or not parts.geturl().isascii():
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("it must be an http:// or https:// address")
+    if not re.fullmatch("[!-~]+", parts.geturl()):
+        raise ValueError("it must be written in ASCII, with no spaces")
     return parts.geturl().rstrip("/")
 
 
 def _mail_address(address: str) -> str:
-    if not re.fullmatch(r"[!-?A-~]+@[!-?A-~]+", address):
+    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", address, re.ASCII):
         raise ValueError("it must be a plain e-mail address such as prices@example.org")
     return address
+
+
+def _host_name(host: str) -> str:
+    if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[\da-f]*:[\da-f]*:[\w:.%]*", host, re.ASCII | re.I):
+        raise ValueError("it must be a host name or an IP address, with no port")
+    return host
+
+
+def _proxy_address(address: str) -> str:
+    # waitress compares it with the peer's address as text, so anything else would silently never match.
+    try:
+        return address if address == "*" else str(ip_address(address))
+    except ValueError:
+        raise ValueError("it must be one IP address such as 127.0.0.1, or * for any") from None
+
+
+def _rate(rate: Decimal) -> Decimal:
+    if not Decimal(1) / limits.EXCHANGE_RATE <= rate <= limits.EXCHANGE_RATE:
+        raise ValueError(f"a rate must be from 1/{limits.EXCHANGE_RATE:,} to {limits.EXCHANGE_RATE:,}")
+    return rate
+
+
+def _in_full(path: Path) -> Path:
+    # Path.expanduser raises for an unknown user, where a shell leaves the name as it is.
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
 Currency = Annotated[str, AfterValidator(_currency)]
@@ -64,14 +92,14 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
     base_url: WebAddress | None = None
-    trusted_proxy: str | None = None
+    trusted_proxy: Annotated[str, AfterValidator(_proxy_address)] | None = None
     web_threads: int = Field(default=8, ge=1)
 
     site_name: str = "Nakup"
     language: str = "en"
     country: Annotated[str, StringConstraints(pattern="^[A-Za-z]{2}$", to_upper=True)] | None = None
     currency: Currency = "EUR"
-    rates: dict[Currency, Annotated[Decimal, Field(gt=0)]] = Field(default_factory=dict)
+    rates: dict[Currency, Annotated[Decimal, AfterValidator(_rate)]] = Field(default_factory=dict)
     also_search: dict[str, WebAddress] = Field(
         default_factory=lambda: {
             "idealo": "https://www.idealo.de/preisvergleich/MainSearchProductCategory.html?q={query}",
@@ -82,7 +110,7 @@ class Settings(BaseSettings):
 
     contact_email: MailAddress | None = None
     proxy: WebAddress | None = Field(default=None, repr=False)
-    delay: float = Field(default=1.0, ge=0, allow_inf_nan=False)
+    delay: float = Field(default=1.0, ge=0, le=limits.SHOP_DELAY_SECONDS, allow_inf_nan=False)
     daily_pages: int = Field(default=20_000, ge=1)
     daily_megabytes: int = Field(default=2000, ge=1)
     concurrent_shops: int = Field(default=500, ge=1)
@@ -94,7 +122,7 @@ class Settings(BaseSettings):
     history_retention_days: float = Field(default=730, ge=90, le=100_000)
     parser_processes: int = Field(default_factory=lambda: max(1, min(4, (os.cpu_count() or 2) - 1)), ge=1)
 
-    smtp_host: str | None = None
+    smtp_host: Annotated[str, AfterValidator(_host_name)] | None = None
     smtp_port: int = Field(default=587, ge=1, le=65535)
     smtp_security: Literal["starttls", "tls", "none"] = "starttls"
     smtp_user: str | None = None
@@ -131,7 +159,7 @@ class Settings(BaseSettings):
     @field_validator("data_dir")
     @classmethod
     def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().absolute()
+        return _in_full(path)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -162,8 +190,15 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     folder = os.environ.get("NAKUP_DATA_DIR") or user_data_path("nakup", appauthor=False)
-    file = Path(folder).expanduser() / FILE_NAME
-    values = _read_file(file) if file.is_file() else {}
+    file = _in_full(Path(folder)) / FILE_NAME
+    try:
+        file.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        values = {}
+    except OSError as error:
+        raise InputError(f"The data folder {file.parent} cannot be read: {error.strerror}.") from error
+    else:
+        values = _read_file(file)
     try:
         return Settings(**values)
     except SettingsError as error:
@@ -181,7 +216,7 @@ def unknown_variables() -> list[str]:
 def _read_file(file: Path) -> dict[str, Any]:
     try:
         written = tomllib.loads(read_text(file, limits.SETTINGS_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid TOML: {error}.") from error
     values = {
         re.sub(r"[- ]", "_", key.lower()).removeprefix("nakup_"): value for key, value in written.items()
@@ -191,7 +226,8 @@ def _read_file(file: Path) -> dict[str, Any]:
             f" Did you mean {close}?" for close in get_close_matches(key, Settings.model_fields, 1)
         )
         raise InputError(f"{file}: there is no setting named {key}.{hints}")
-    return values
+    # An empty value leaves the default, as it does in a variable.
+    return {name: value for name, value in values.items() if value != ""}
 
 
 def _explain(error: ValidationError, file: Path) -> str:
@@ -199,6 +235,10 @@ def _explain(error: ValidationError, file: Path) -> str:
     cause = problem["msg"].removeprefix("Value error, ")
     if not problem["loc"]:
         return f"The settings do not fit together: {cause}."
-    name = str(problem["loc"][0])
+    name, *keys = (str(step) for step in problem["loc"])
     variable = f"NAKUP_{name.upper()}"
-    return f"{variable if os.environ.get(variable) else f'{file}: {name}'} is wrong: {cause}."
+    place = variable if os.environ.get(variable) else f"{file}: {name}"
+    entry = f" at {keys[0]}" if keys else ""
+    if keys and keys[0] in Settings.model_fields:
+        cause = f"a setting must stand above the line [{name}]"
+    return f"{place} is wrong{entry}: {cause}."

@@ -8,21 +8,23 @@ from catalog.errors import InputError
 from catalog.shops import web_address
 
 _NAME_HEADERS = {"name", "shop", "shop name", "store", "store name", "title", "ime", "naziv", "trgovina"}
-_ADDRESS_HEADERS = {
+# The surest first: beside a website, an "address" is a street.
+_ADDRESS_HEADERS = (
     "url",
     "urls",
-    "address",
-    "link",
-    "website",
-    "site",
-    "domain",
-    "host",
     "shop url",
+    "website",
+    "link",
+    "domain",
+    "site",
+    "host",
+    "address",
     "naslov",
-}
+)
 _LOOKS_LIKE_ADDRESS = re.compile(
     r"https?://\S+|(?:[\w-]+\.)+[^\W\d_]{2,}(?::\d+)?(?:[/?]\S*)?", re.IGNORECASE
 )
+_ENCLOSED = re.compile(r"^<([^<>]*)>$|^'(.*)'$")
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 
 
@@ -50,7 +52,7 @@ def read_shop_list(text: str) -> ShopList:
     for number, line in lines:
         cells = _cells(line, separator, is_sheet=bool(header))
         labels = [" ".join(re.split(r"[\s_-]+", cell.casefold())) for cell in cells]
-        if _ADDRESS_HEADERS.intersection(labels):
+        if _is_header(labels):
             header = labels
             if not result.shops:
                 result.problems.clear()
@@ -63,7 +65,13 @@ def read_shop_list(text: str) -> ShopList:
 
 
 def _has_content(line: str) -> bool:
-    return bool(line.strip(' \t;,|"\xa0')) and not line.lstrip().startswith("#")
+    return bool(line.strip(' \t;,|"\xa0')) and not line.lstrip().startswith(("#", "```"))
+
+
+def _is_header(labels: list[str]) -> bool:
+    """A row with an address in it is a shop, even one named Link."""
+    has_label = any(label in _ADDRESS_HEADERS for label in labels)
+    return has_label and not any(_LOOKS_LIKE_ADDRESS.match(label) for label in labels)
 
 
 def _cells(line: str, separator: str, is_sheet: bool) -> list[str]:
@@ -74,18 +82,18 @@ def _cells(line: str, separator: str, is_sheet: bool) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return [line]
-    return [cell.strip().strip("<>'") for cell in cells]
+    return [_ENCLOSED.sub(r"\1\2", cell.strip()) for cell in cells]
 
 
 def _shops_in(line: int, cells: list[str], header: list[str]) -> list[ListedShop]:
     if header:
         row = list(zip(header, cells, strict=False))
-        address = next((cell for label, cell in row if label in _ADDRESS_HEADERS), "")
+        address = next((cell for wanted in _ADDRESS_HEADERS for label, cell in row if label == wanted), "")
         name = next((cell for label, cell in row if label in _NAME_HEADERS), "")
         return [ListedShop(line, web_address(address), name or None)]
     words = [word for cell in cells for word in cell.split() if _LOOKS_LIKE_ADDRESS.fullmatch(word)]
     # Beside a full address, a bare `Shop.com` is its name.
     addresses = [word for word in words if "://" in word] or words or [" ".join(cells)]
-    names = [cell for cell in cells if cell and not any(address in cell for address in addresses)]
+    names = [cell for cell in cells if cell and addresses[0] not in cell]
     name = names[0] if len(addresses) == 1 and len(names) == 1 else None
     return [ListedShop(line, web_address(address), name) for address in addresses]

@@ -1,6 +1,7 @@
 """The shops that Nakup reads, and what the operator has set for each."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
@@ -18,8 +19,8 @@ from catalog.db.tables.shops import shop as shops
 from catalog.errors import InputError, NotFoundError
 from catalog.stale_products import mark_products_of
 
-_LONGEST_DELAY = 3600
-_LARGEST_BUDGET = 2_000_000_000
+# Unprintable to Python, but part of Persian and Indic words and of some emoji.
+_JOINERS = re.compile("[\u200c\u200d]")
 
 
 class Health(StrEnum):
@@ -107,7 +108,8 @@ def find_shop(db: Connection, wanted: str) -> Shop:
 def shop_at(db: Connection, url: str) -> Shop | None:
     """The shop on this address's host. A host has one shop, so that one delay holds for it."""
     host = _host(web_address(url))
-    candidates = db.execute(_SHOPS.where(shops.c.url.contains(host, autoescape=True))).mappings()
+    name = host.partition(":")[0]
+    candidates = db.execute(_SHOPS.where(shops.c.url.contains(name, autoescape=True))).mappings()
     return next((Shop(**row) for row in candidates if _host(row["url"]) == host), None)
 
 
@@ -121,6 +123,7 @@ def add_shop(db: Connection, url: str | None, *, name: str | None = None, **opti
 
 def shop_for_import(db: Connection, name: str) -> Shop:
     """The shop of this name, made if need be."""
+    lock(db, "shops")
     try:
         return find_shop(db, name)
     except NotFoundError:
@@ -129,6 +132,8 @@ def shop_for_import(db: Connection, name: str) -> Shop:
 
 def edit_shop(db: Connection, shop_id: int, **changes: Any) -> Shop:
     """Change fields of `Shop`. None clears an optional one."""
+    if changes.keys() & {"name", "url"}:
+        lock(db, "shops")
     if changes:
         db.execute(update(shops).where(shops.c.id == shop_id).values(_checked(db, shop_id, changes)))
     if changes.keys() & {"shipping_fee", "free_shipping_from"}:
@@ -149,17 +154,18 @@ def _checked(db: Connection, shop_id: int | None, values: dict[str, Any]) -> dic
         raise InputError(f"{_host(values['url'])} is already the shop {other.name!r}.")
     if "name" in values:
         values["name"] = _free_name(db, shop_id, values["name"])
-    if values.get("delay") is not None and not 0 <= values["delay"] <= _LONGEST_DELAY:
-        raise InputError(f"The delay must be from 0 to {_LONGEST_DELAY} seconds.")
+    if values.get("delay") is not None and not 0 <= values["delay"] <= limits.SHOP_DELAY_SECONDS:
+        raise InputError(f"The delay must be from 0 to {limits.SHOP_DELAY_SECONDS} seconds.")
     for budget in ("daily_pages", "daily_megabytes"):
-        if values.get(budget) is not None and not 1 <= values[budget] <= _LARGEST_BUDGET:
-            raise InputError(f"A daily budget must be from 1 to {_LARGEST_BUDGET:,}.")
+        if values.get(budget) is not None and not 1 <= values[budget] <= limits.DAILY_BUDGET:
+            raise InputError(f"A daily budget must be from 1 to {limits.DAILY_BUDGET:,}.")
     return values
 
 
 def _free_name(db: Connection, shop_id: int | None, typed: str) -> str:
-    name = " ".join(typed.split())
-    if not name or len(name) > limits.NAME_LENGTH or not name.isprintable():
+    name = _tidy_name(typed)
+    visible = _JOINERS.sub("", name).strip()
+    if not visible or len(name) > limits.NAME_LENGTH or not visible.isprintable():
         raise InputError(f"A shop's name must have 1 to {limits.NAME_LENGTH} printable characters.")
     if any(
         _same_name(row.name, name) and row.id != shop_id
@@ -170,7 +176,12 @@ def _free_name(db: Connection, shop_id: int | None, typed: str) -> str:
 
 
 def _same_name(first: str, second: str) -> bool:
-    return first.casefold().split() == second.casefold().split()
+    return _tidy_name(first).casefold() == _tidy_name(second).casefold()
+
+
+def _tidy_name(typed: str) -> str:
+    """macOS writes `č` as two characters, where a keyboard gives one."""
+    return unicodedata.normalize("NFC", " ".join(typed.split()))
 
 
 def _place(url: str) -> str:
@@ -178,4 +189,6 @@ def _place(url: str) -> str:
 
 
 def _host(url: str) -> str:
-    return str(ada_url.URL(url).host).removeprefix("www.")
+    parts = ada_url.URL(url)
+    name = parts.hostname.removeprefix("www.").removesuffix(".")
+    return f"{name}:{parts.port}" if parts.port else str(name)

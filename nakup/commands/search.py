@@ -7,7 +7,7 @@ import click
 from catalog import limits
 from catalog.search.query import CONDITIONS, DEFAULT_LIMIT, SearchQuery, Sort
 from catalog.search.service import SearchResults, search
-from nakup.terminal import opened, print_json, print_table, say
+from nakup.terminal import counted, opened, print_json, print_table, say
 
 
 @click.command("search")
@@ -51,7 +51,7 @@ def _show(results: SearchResults) -> None:
             ["Id", "Product", "Price", "Shop", "Offers"], [_row(card.as_json()) for card in results.cards]
         )
     at_least = "" if results.total_is_exact else "At least "
-    say(f"{at_least}{results.total:,} product{'s' * (results.total != 1)} found.")
+    say(f"{at_least}{counted(results.total, 'product')} found.")
 
 
 def _row(card: dict[str, Any]) -> list[Any]:

@@ -39,7 +39,7 @@ def _amount(text: str) -> Decimal:
 
 
 def _shop_options(command: Command) -> Command:
-    budget = click.IntRange(1)
+    delay, budget = click.FloatRange(0, limits.SHOP_DELAY_SECONDS), click.IntRange(1, limits.DAILY_BUDGET)
     for option in reversed(
         [
             click.option("--name", help="What shoppers see.  [default: the rule file's name, else the host]"),
@@ -47,9 +47,7 @@ def _shop_options(command: Command) -> Command:
             click.option(
                 "--feed", "feed_url", metavar="URL", help="A product feed to read instead of the pages."
             ),
-            click.option(
-                "--delay", type=click.FloatRange(0), metavar="SECONDS", help="Between two requests."
-            ),
+            click.option("--delay", type=delay, metavar="SECONDS", help="Between two requests."),
             click.option("--daily-pages", type=budget, metavar="N", help="The most requests a day."),
             click.option("--daily-megabytes", type=budget, metavar="N", help="The most megabytes a day."),
             click.option(

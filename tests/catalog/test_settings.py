@@ -43,6 +43,15 @@ def test_a_variable_outranks_the_file(file, monkeypatch):
         ("stale_after_days = 3", "stale_after_days must be longer than longest_revisit_days"),
         ('smtp_host = "localhost"', "needs mail_from"),
         ('base_url = "prices.example"', "http:// or https://"),
+        ("port = " + "9" * 5000, "not valid TOML"),
+        ('proxy = "http://localhost:eighty"', "proxy is wrong"),
+        ('base_url = "https://prices.example/a b"', "no spaces"),
+        ('trusted_proxy = "10.0.0.0/8"', "one IP address"),
+        ('smtp_host = "mail.example:587"', "with no port"),
+        ('smtp_host = "mail..example"', "a host name"),
+        ('mail_from = "<prices@site.example>"', "plain e-mail address"),
+        ("[rates]\nUSD = 1e40", "rates is wrong at USD: a rate must be"),
+        ("[rates]\nRSD = 117\nport = 80", r"at port: a setting must stand above the line \[rates\]"),
         ("#" * 2_000_000, "larger than the limit"),
     ],
     ids=lambda value: value[:20],
@@ -56,4 +65,15 @@ def test_a_wrong_file_names_the_cause(file, text, message):
 def test_a_wrong_variable_is_named(file, monkeypatch):
     monkeypatch.setenv("NAKUP_DELAY", "soon")
     with pytest.raises(InputError, match="NAKUP_DELAY is wrong"):
+        load_settings()
+
+
+def test_an_empty_value_leaves_the_default(file):
+    file.write_text('smtp_host = ""\ndatabase_url = ""\n')
+    assert (load_settings().sends_mail, load_settings().database_url) == (False, None)
+
+
+def test_a_data_folder_that_cannot_be_looked_into_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("NAKUP_DATA_DIR", str(tmp_path / ("x" * 300)))
+    with pytest.raises(InputError, match=r"The data folder .* cannot be read"):
         load_settings()

@@ -45,3 +45,16 @@ def test_a_bad_line_is_reported_and_the_rest_are_read():
 @given(st.lists(st.sampled_from(["a.example", "http://", "url", *' ,;\t"\n#?/@:[č\x00'])).map("".join))
 def test_any_text_gives_only_addresses_in_their_full_form(text):
     assert all(web_address(shop.url) == shop.url for shop in read_shop_list(text).shops)
+
+
+def test_a_shop_named_like_a_column_is_no_header():
+    found = read_shop_list("name,url\nLink,https://link.example\nKids',<kids.example>")
+    assert [(shop.name, shop.url) for shop in found.shops] == [
+        ("Link", "https://link.example/"),
+        ("Kids'", "https://kids.example/"),
+    ]
+
+
+def test_a_street_address_beside_the_website_is_passed_over():
+    found = read_shop_list("```csv\nName;Address;Website\nFernbox;1 Mill Lane;fernbox.example\n```")
+    assert ([shop.url for shop in found.shops], found.problems) == (BOTH[:1], [])
