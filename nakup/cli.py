@@ -50,6 +50,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except NakupError as error:
             raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # The reader has had enough, and click ends quietly.
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}.") from error
 
 
 @click.group("nakup", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -18,7 +18,7 @@ from catalog.settings import Settings
 from nakup.app import create_app
 from nakup.terminal import say
 
-_EVERY_ADDRESS = ("0.0.0.0", "::", "")
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _FORWARDED = {"x-forwarded-for", "x-forwarded-proto", "x-forwarded-host"}
 
 
@@ -31,7 +31,11 @@ def listen(settings: Settings, host: str | None, port: int | None) -> socket.soc
         return socket.create_server((host, port), family=family)
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0]
-        raise NakupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with --port.") from error
+        raise NakupError(
+            f"Cannot listen on {host}:{port}: {cause}. Choose another with --port or --host."
+        ) from error
+    except TypeError as error:  # How the socket module refuses a name that it cannot encode.
+        raise NakupError(f"Cannot listen on {host}: it is not a host name.") from error
 
 
 def at_address(settings: Settings, listener: socket.socket) -> Settings:
@@ -39,10 +43,10 @@ def at_address(settings: Settings, listener: socket.socket) -> Settings:
     return settings.model_copy(update={"port": listener.getsockname()[1]})
 
 
-def _local_address(listener: socket.socket) -> str:
+def local_address(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    shown = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-    return f"http://{shown}:{port}"
+    host = _LOOPBACK_FOR.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 @contextmanager
@@ -56,17 +60,19 @@ def serving(settings: Settings, database: Database, listener: socket.socket) -> 
         sockets=[listener],
         threads=settings.web_threads,
         ident="Nakup",
+        max_request_header_size=limits.REQUEST_HEADER_BYTES,
         max_request_body_size=limits.REQUEST_BYTES,
         # select() cannot watch descriptors above 1,023, which a crawl in the same process reaches.
         asyncore_use_poll=True,
-        connection_limit=500,
+        connection_limit=limits.CONNECTIONS,
+        channel_timeout=limits.IDLE_CONNECTION_SECONDS,
         **(proxy if settings.trusted_proxy else {}),
     )
     assert isinstance(server, TcpWSGIServer)
     gc.freeze()  # A full collection would otherwise walk all loaded code during some shopper's request.
     thread = threading.Thread(target=server.run, name="web", daemon=True)
     thread.start()
-    _announce(database, settings.base_url or _local_address(listener))
+    _announce(database, settings.base_url or local_address(listener))
     try:
         yield
     finally:

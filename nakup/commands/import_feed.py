@@ -11,7 +11,7 @@ from catalog.errors import InputError, NotFoundError
 from catalog.money import iso_currency
 from catalog.shops import find_shop, shop_for_import
 from catalog.tabular.text import is_code_page
-from nakup.jobs.settle import settle
+from nakup.jobs.settle import StoppedError, settle
 from nakup.terminal import counted, opened, progress_bar, say
 from parser.feeds.feed import open_feed
 from parser.feeds.load import FeedReport, feed_hints, store_feed
@@ -64,8 +64,11 @@ def command(
         except InputError as error:
             raise InputError(f"{file.name}: {error} Nothing was changed.") from error
         shop = database.retrying(lambda db: shop_for_import(db, name))
-        with progress_bar("Storing", feed.survey.rows) as advance:
-            report = store_feed(database, settings, shop, feed, advance)
+        try:
+            with progress_bar("Storing", feed.survey.rows) as advance:
+                report = store_feed(database, settings, shop, feed, advance)
+        except KeyboardInterrupt:
+            raise StoppedError from None
         _say_problems(report)
         settle(database, settings)
     say(

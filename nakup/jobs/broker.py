@@ -1,5 +1,7 @@
 """The Celery application on Redis. A message only points at work in the database, and may be lost."""
 
+import ssl
+
 from catalog.db.engines import database_url
 from catalog.errors import InputError, MissingExtraError, NakupError
 from catalog.settings import Settings
@@ -8,6 +10,7 @@ try:
     import redis
     from celery import Celery
     from kombu.exceptions import KombuError
+    from kombu.utils.url import parse_url
 except ImportError as error:
     raise MissingExtraError("Setting broker_url", "cluster") from error
 
@@ -17,7 +20,8 @@ BROKER_ERRORS = (redis.RedisError, KombuError, OSError)
 
 
 def celery_app(settings: Settings) -> Celery:
-    if not str(settings.broker_url).startswith(("redis://", "rediss://", "redis+socket://")):
+    address = str(settings.broker_url)
+    if not _is_redis_address(address):
         raise InputError("broker_url must be a Redis address such as redis://localhost:6379/0.")
     if database_url(settings).drivername == "sqlite":
         raise InputError("A cluster needs MySQL or MariaDB: set database_url, or unset broker_url.")
@@ -34,7 +38,19 @@ def celery_app(settings: Settings) -> Celery:
         broker_channel_error_retry=True,
         broker_transport_options={"socket_connect_timeout": 5, "socket_timeout": 15},
     )
+    if address.startswith("rediss://"):
+        # Celery's own default accepts any certificate. `ssl_` options in the address replace this.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return app
+
+
+def _is_redis_address(address: str) -> bool:
+    try:
+        parts = parse_url(address)
+    except (ValueError, KeyError):
+        return False
+    has_number = (parts["virtual_host"] or "0").strip("/").isdecimal()
+    return parts["transport"] == "redis+socket" or (parts["transport"] in ("redis", "rediss") and has_number)
 
 
 def queue_lengths(app: Celery, *queues: str) -> list[int]:

@@ -59,7 +59,8 @@ def _are_chores_due(db: Connection, settings: Settings) -> bool:
     last = get_value(db, _LAST_RUN)
     if last is None or last["language"] != settings.language:
         return True
-    return utc_now() - datetime.fromisoformat(last["at"]) >= _INTERVAL
+    # A run that a wrong clock dated far ahead must not hold them off.
+    return abs(utc_now() - datetime.fromisoformat(last["at"])) >= _INTERVAL
 
 
 def run_upkeep(database: Database, settings: Settings) -> int:
@@ -71,8 +72,9 @@ def run_upkeep(database: Database, settings: Settings) -> int:
     for chore in CHORES:
         try:
             chore(database, settings)
-        except StorageError:
-            raise
+        except StorageError as error:
+            # The later chores free space and delete addresses, so one refused statement must not end them.
+            log.error("The chore %s failed; the others go on. %s", chore.__module__, error)
         except Exception:
             log.exception("The chore %s failed; the others go on.", chore.__module__)
     with database.write() as db:
