@@ -89,8 +89,14 @@ def requeue_for_rules(db: Connection, shop_id: int, scope: Scope, have_links_cha
     """Queue the skipped URLs that the new rules let in, and the rejected pages that they may now read."""
     of_shop = frontier.c.shop_id == shop_id
     is_open = frontier.c.reason.not_in([Skip.ROBOTS, Skip.MOVED, Skip.NOT_HTML, Skip.NOINDEX, Skip.NOFOLLOW])
-    skipped = db.execute(select(frontier.c.id, frontier.c.url, frontier.c.source).where(of_shop, is_open))
-    for ids in chunks([row.id for row in skipped if not scope.skip(address_of(row.url), row.source)]):
+    columns = (frontier.c.id, frontier.c.url, frontier.c.source, frontier.c.reason)
+    let_in = [
+        row.id
+        for row in db.execute(select(*columns).where(of_shop, is_open))
+        if not scope.skip(address_of(row.url), row.source)
+        and (row.reason != Skip.VIEW or covers_url(scope.rules, row.url))
+    ]
+    for ids in chunks(let_in):
         _queue(db, frontier.c.id.in_(ids))
 
     is_lost = (frontier.c.kind == PageKind.OTHER) & ~exists().where(page.c.url_id == frontier.c.id)

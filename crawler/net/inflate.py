@@ -65,7 +65,7 @@ class Inflater:
             return
         try:
             yield from self._inflate(self._stream, chunk)
-        except isal_zlib.IsalError as error:
+        except isal_zlib.error as error:  # type: ignore[misc]  # the stubs declare an instance
             raise FetchError("its compressed body is damaged") from error
 
     def _begin(self, start: bytes) -> None:

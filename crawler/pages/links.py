@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable
 from catalog.db.columns import digest_of
 from crawler.frontier.outcomes import Link
 from crawler.pages.markup import Page
+from crawler.urls.builtin import is_view_of
 from crawler.urls.normal import Address, origin_of
 from crawler.urls.reasons import Skip
 from crawler.urls.scope import Scope, Source
 from crawler.urls.shapes import is_paged, list_of
+from site_rules.paging import covers_url
 
 _NUMBER = re.compile(r"\d+")
 _NO_PAGES = ("#", "mailto:", "tel:", "javascript:")
@@ -84,6 +86,8 @@ class LinkFinder:
         skip = self._scope.skip(address, source)
         if not skip and self._is_disallowed(str(address)):
             skip = Skip.ROBOTS
+        if not (skip or is_next_page) and is_view_of(address, page.address):
+            skip = None if covers_url(self._scope.rules, address.target) else Skip.VIEW
         # Shops mark their paging so to steer search engines' ranking, and the products are behind it.
         if not skip and (page.is_nofollow or (is_nofollow and not is_next_page)):
             skip = Skip.NOFOLLOW

@@ -9,11 +9,13 @@ from typing import IO
 
 from catalog import limits
 from catalog.errors import InputError
+from catalog.shops import Health
 from crawler.clerk import in_thread
 from crawler.context import VisitContext
 from crawler.frontier.outcomes import Link
 from crawler.net.client import Reply, Wanted
-from crawler.net.errors import FetchError
+from crawler.net.errors import FetchError, HaltError
+from crawler.net.session import REFUSALS
 from crawler.pages.loader import conditions_of, validators_of
 from crawler.sources import sitemap_rows as rows
 from crawler.sources.scratch import scratch_file
@@ -71,6 +73,7 @@ class SitemapReader:
         self._tried: dict[str, bool] = {}
         self._left: dict[int, set[int]] = {}
         self._failures = 0
+        self._is_overloaded = False
         self._is_complete = True
 
     async def read_all(self, explores: bool) -> None:
@@ -81,7 +84,7 @@ class SitemapReader:
         if not any(found):
             earlier = [record.url for record in self._known.values() if record.is_root]
             for url in [*earlier, *usual_places(context.scope)[: None if explores or earlier else 1]]:
-                if await self._read(url, 0, is_guess=url not in earlier):
+                if await self._read(url, 0, is_guess=url not in earlier) or self._is_overloaded:
                     break
         if self._is_complete:
             unlisted = [record.id for url, record in self._known.items() if not self._tried.get(url)]
@@ -120,7 +123,10 @@ class SitemapReader:
             self._failures += 1
             headers = conditions_of(record.etag, record.modified) if record else {}
             reply = await download_sitemap(context, url, file, headers)
-            if reply.status >= 500 or reply.status in (401, 403, 429):
+            if reply.status == 429:
+                raise HaltError(f"The shop refuses Nakup. At {url} it answers 429.", Health.BLOCKED)
+            if reply.status >= 500 or reply.status in REFUSALS:
+                self._is_overloaded = reply.status == 503
                 raise FetchError(f"it answers {reply.status}")
             self._failures = 0
             if reply.status == 304 and record:

@@ -14,6 +14,8 @@ from crawler.urls.reasons import Skip
 _PAGE_EXTENSION = re.compile(r"\.(?:php\d?|s?html?|aspx?|jsp|cfm|cgi|do|js|json)$", re.IGNORECASE)
 _ROUTE_PARTS = re.compile(r"[/.|]")
 _COUNTED = re.compile(r"[\d:,]+|[A-Z]{3}|eur|usd|gbp|chf")
+_NUMBER = re.compile(r"\d+")
+_YES = ("", "1", "true", "yes")
 _REPEATS = 3
 
 
@@ -34,6 +36,23 @@ def builtin_skip(address: Address, platform: str | None = None, base: Collection
     if any(known.skipped_on(platform, "filters")(parameter.name) for parameter in address.parameters):
         return Skip.FILTER
     return Skip.ENDLESS if _is_endless(segments, address) else None
+
+
+def is_view_of(address: Address, page: Address) -> bool:
+    """Whether a link is the page's own print view. The word alone proves nothing: shops sell prints."""
+    if not _names_a_view(address) or _names_a_view(page):
+        return False
+    if address.path == page.path:
+        return True
+    return bool(set(_NUMBER.findall(address.target)) & set(_NUMBER.findall(page.target)))
+
+
+def _names_a_view(address: Address) -> bool:
+    last = _PAGE_EXTENSION.sub("", address.path.rstrip("/").rpartition("/")[2])
+    flags = (
+        word for p in address.parameters for word in (*_route_words(p), p.name if p.value in _YES else "")
+    )
+    return any(map(known.is_view, [last, *flags]))
 
 
 def _after_prefixes(words: Sequence[str], base: Collection[str]) -> Sequence[str]:

@@ -40,6 +40,7 @@ is_path_prefix = _any_of(_KNOWN["actions"]["prefixes"])
 
 is_search = _any_of(_KNOWN["skipped"]["searches"])
 is_category_name = _any_of(_KNOWN["skipped"]["categories"])
+is_view = _any_of(_KNOWN["skipped"]["views"])
 is_file_extension = _any_of(_KNOWN["skipped"]["extensions"])
 
 

@@ -11,6 +11,7 @@ class Skip(StrEnum):
     ACTION = "action"
     FILE = "file"
     SEARCH = "search"
+    VIEW = "view"
     FILTER = "filter"
     MACHINERY = "machinery"
     ENDLESS = "endless"
@@ -37,6 +38,7 @@ _CLAUSES = {
     Skip.ACTION: "it is an action (cart, wishlist, compare, login, logout or currency switch)",
     Skip.FILE: "it names a file, such as an image or a document, and not a page",
     Skip.SEARCH: "it is a search page, which is read only as a start URL of the shop's rules",
+    Skip.VIEW: "it is a print view or the like of the page that links to it",
     Skip.FILTER: "it is a filter on a list that is read unfiltered",
     Skip.MACHINERY: "it belongs to the shop software's machinery",
     Skip.ENDLESS: "its path repeats itself or has too many parts, as in a crawler trap",

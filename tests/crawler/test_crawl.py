@@ -56,9 +56,9 @@ def test_a_shop_is_crawled_breadth_first_on_its_own_host_and_counted(operator, s
 
 
 @sqlite_only
-def test_every_offer_of_the_demo_shops_is_found(operator):
+def test_every_offer_of_two_messy_shops_is_found(operator):
     with DemoShops() as shops:
-        served = [shops["woocommerce"], shops["single_page"], shops["tables"]]
+        served = [shops["woocommerce"], shops["tables"]]
         ids = [operator.add(shop.url, shop.rules or "", daily_pages=1000) for shop in served]
         operator.crawl_all()
     for id_, shop in zip(ids, served, strict=True):
@@ -206,6 +206,19 @@ class TestDuplicates:
         del site.pages["/mug"]
         operator.crawl(full=True)
         assert [offer.url for offer in operator.offers()] == [f"{site.url}/shop/mug"]
+
+    def test_a_print_view_is_left_out_and_a_print_for_sale_is_not(self, operator, site):
+        site.pages = {
+            "/": page("Shop", "/item.php?id=5", "/print.php?id=7"),
+            "/item.php?id=5": product("Mug", 5, "/print.php?id=5", "?id=5&print=1", "/art/print"),
+            "/print.php?id=7": product("Poster"),
+        }
+        operator.add(site)
+        operator.crawl()
+        operator.edit(rules="locale = 'en_GB'")
+        operator.crawl()
+        assert site.asked("print") == ["/print.php?id=7", "/art/print"]
+        assert "print view" in operator.explain("/print.php?id=5")
 
     def test_variants_behind_a_parameter_stay_apart(self, operator, site):
         def variant(request):

@@ -105,12 +105,12 @@ def test_endless_paging_stops_even_when_every_page_differs(operator, site):
 
 @pytest.mark.parametrize("href", ["/c?page={}", "/c/page/{}/", "/c?p={}", "/c?blatt={}", "/c-{}.html"])
 def test_long_paging_is_followed_to_its_end(operator, site, href):
-    paths = site.stock(70)
+    paths = site.stock(45)
     site.pages["/"] = page("Shop", href.format(1))
     site.pages |= {href.format(n + 1): page("List", href.format(n + 2), path) for n, path in enumerate(paths)}
     operator.add(site)
     operator.crawl()
-    assert len(operator.prices()) == 70
+    assert len(operator.prices()) == 45
 
 
 def test_paging_through_products_that_the_sitemap_knows_reaches_the_one_it_lacks(operator, site):

@@ -56,14 +56,11 @@ def test_keys_ignore_scheme_www_and_locale_but_not_letter_case():
     assert key("https://shop.example/?lang=en") != key("https://shop.example/")
 
 
-_URL_PIECES = "/ // . .. %2e % %25 %3 6 1 ? & = # ; ;jsessionid=1 (S(a)) amp; amp%3B utm_a a b č \\ ' + @ :"
-PIECES = _URL_PIECES.split()
-    ["/", "//", ".", "..", "%2e", "%", "%25", "%3", "6", "1", "?", "&", "=", "#", ";", ";jsessionid=1", "(S(a))", "amp;", "amp%3B", "utm_a", "a", "b", "č", "\\", "'", "+", "@", ":"]
-)
+PIECES = "/ // . .. %2e % %25 %3 6 1 ? & = # ; ;jsessionid=1 (S(a)) amp; amp%3B utm_a a b č \\ ' + @ :"
 
 
 @settings(max_examples=600)
-@given(st.lists(st.sampled_from([*PIECES, " "]), max_size=12).map("".join) | st.text(max_size=30))
+@given(st.lists(st.sampled_from([*PIECES.split(), " "]), max_size=12).map("".join) | st.text(max_size=30))
 @example("/a/..;jsessionid=1/b")
 @example("/%%36%31")
 @example("/%;jsessionid=1/%61")
