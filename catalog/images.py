@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, ColumnElement, Connection, delete, exists, select, update
+from sqlalchemy import Column, ColumnElement, Connection, bindparam, delete, exists, select, update
 
 from catalog.clock import utc_now
 from catalog.db.columns import digest_of
@@ -14,6 +14,17 @@ from catalog.db.tables.offers import offer
 from catalog.db.tables.pages import image, thumbnail
 from catalog.settings import Settings
 from catalog.stale_products import mark_products_of
+
+_DUE = (
+    select(image.c.id, image.c.url, image.c.attempts)
+    .where(image.c.shop_id == bindparam("shop"), image.c.due_at <= bindparam("now"))
+    .order_by(image.c.due_at)
+    .limit(bindparam("most"))
+)
+_IDS = select(image.c.url_hash, image.c.id).where(
+    image.c.shop_id == bindparam("shop"), image.c.url_hash.in_(bindparam("hashes", expanding=True))
+)
+_FAIL = update(image).where(image.c.id == bindparam("image")).values(attempts=image.c.attempts + 1)
 
 
 class WantedImage(NamedTuple):
@@ -37,18 +48,13 @@ def want_images(db: Connection, shop_id: int, urls: Collection[str]) -> dict[str
             {"shop_id": shop_id, "url_hash": key, "url": url, "due_at": now} for key, url in by_hash.items()
         ]
         upsert(db, image, rows)
-        query = select(image.c.url_hash, image.c.id).where(
-            image.c.shop_id == shop_id, image.c.url_hash.in_(by_hash)
-        )
-        ids |= {by_hash[row.url_hash]: row.id for row in db.execute(query)}
+        found = db.execute(_IDS, {"shop": shop_id, "hashes": list(by_hash)})
+        ids |= {by_hash[key]: image_id for key, image_id in found}
     return ids
 
 
 def due_images(db: Connection, shop_id: int, limit: int) -> list[WantedImage]:
-    query = select(image.c.id, image.c.url, image.c.attempts).where(
-        image.c.shop_id == shop_id, image.c.due_at <= utc_now()
-    )
-    return [WantedImage(*row) for row in db.execute(query.order_by(image.c.due_at).limit(limit))]
+    return [WantedImage(*row) for row in db.execute(_DUE, {"shop": shop_id, "now": utc_now(), "most": limit})]
 
 
 def save_thumbnail(db: Connection, image_id: int, webp: bytes, original_size: tuple[int, int]) -> None:
@@ -62,8 +68,7 @@ def save_thumbnail(db: Connection, image_id: int, webp: bytes, original_size: tu
 
 def fail_image(db: Connection, image_id: int, reason: str, retry_at: datetime | None) -> None:
     """With no time to retry at, the image is given up."""
-    values = {"error": reason, "due_at": retry_at, "attempts": image.c.attempts + 1}
-    db.execute(update(image).where(image.c.id == image_id).values(values))
+    db.execute(_FAIL, {"image": image_id, "error": reason, "due_at": retry_at})
 
 
 def load_thumbnail(db: Connection, digest: str) -> bytes | None:

@@ -12,6 +12,7 @@ from catalog.errors import StorageError
 from catalog.jobs.worker import Worker
 from catalog.settings import Settings
 from crawler.clerk import Clerk
+from crawler.lookout import Lookout
 from crawler.net.network import Network
 from crawler.plan import Readers
 
@@ -34,6 +35,7 @@ class Commons:
         self.readers = readers
         self.stop = stop
         self.clerk = Clerk(database)
+        self.lookout = Lookout(database)
         self.network = Network(settings)
         self.short_work = ThreadPoolExecutor(2, thread_name_prefix="crawl-reader")
         """For a picture, a large page, a piece of a sitemap. Few threads keep few of these in memory."""

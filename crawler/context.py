@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 # What a killed process has to fetch again: at most this many pages, or those of the last moments.
 _MANY_PAGES = 16
-_SOME_PAGES, _SOON = 4, 0.5
+_SOME_PAGES, _SOON = 4, 1.5
 _LATE = 3.0
 _UNSAVED_BYTES = 1_000_000
 

@@ -31,7 +31,7 @@ from crawler.urls.normal import origin_of, resolve
 
 _ACCEPT = "image/webp,image/jpeg,image/png,image/*;q=0.8"
 _LASTING = (InputError, NotRequestedError, PrivateAddressError, RedirectLoopError, TooLargeError)
-_AT_A_TIME = 8
+_AT_A_TIME = 16
 _ATTEMPTS = 5
 _FIRST_RETRY = timedelta(hours=1)
 _FAILURES_IN_A_ROW = 3

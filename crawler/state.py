@@ -1,7 +1,7 @@
 """What is remembered of a shop from one visit to the next, and which shops are due."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
@@ -131,7 +131,7 @@ def has_setup_changed(db: Connection, known: Shop, state: CrawlState) -> bool:
 
 
 def save_state(db: Connection, state: CrawlState) -> None:
-    upsert(db, crawl_state, [asdict(state)], replace=_WRITTEN)
+    upsert(db, crawl_state, [{name: getattr(state, name) for name in state.__slots__}], replace=_WRITTEN)
 
 
 def request_recrawl(db: Connection, shop_id: int) -> None:

@@ -1,6 +1,5 @@
 """Works through a shop's due pages, one at a time."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -23,7 +22,8 @@ from site_rules.paging import covers_url
 _BATCH, _SLOW_BATCH, _SIFTING_BATCH = 20, 6, 300
 # Stored pages that may await the parser before fetching pauses: of all shops, and of one.
 _UNREAD, _LEAST_UNREAD, _MOST_UNREAD = 4000, 20, 400
-_FIRST_NAP, _LONGEST_NAP = 0.02, 1.0
+# A verdict ends a nap. Without one, a visit still looks whether its shop was edited or its pages went.
+_FIRST_NAP, _LONGEST_NAP = 1.0, 4.0
 _COUNT_SECONDS = 20
 
 
@@ -56,8 +56,7 @@ class Walk:
             if entries and judged.unread < most_unread and await self._work_through(entries, judged):
                 nap = _FIRST_NAP
             elif not judged.is_complete:
-                await asyncio.sleep(nap)
-                nap = min(1.5 * nap, _LONGEST_NAP)
+                nap = await self._nap(nap)
             elif not entries and not await context.save_and(self._release_held):
                 return True
         return False
@@ -65,8 +64,12 @@ class Walk:
     async def await_verdicts(self) -> None:
         nap = _FIRST_NAP
         while self._may_go_on() and not (await self._step()).judged.is_complete:
-            await asyncio.sleep(nap)
-            nap = min(1.5 * nap, _LONGEST_NAP)
+            nap = await self._nap(nap)
+
+    async def _nap(self, seconds: float) -> float:
+        """Returns the length of the next."""
+        await self._context.commons.lookout.wait(self._context.shop.id, seconds)
+        return min(2 * seconds, _LONGEST_NAP)
 
     async def _step(self) -> _Step:
         """Commit what was fetched, take in the parser's verdicts, and get the next entries."""

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Insert, Table, bindparam, update
+from sqlalchemy import Connection, Insert, Table, Update, bindparam, update
 from sqlalchemy.dialects import mysql, sqlite
 
 from catalog.db.tables.jobs import mutex
@@ -57,7 +57,12 @@ def update_by_id(db: Connection, table: Table, rows: Rows) -> None:
         renamed = [
             {("row_id" if name == "id" else name): value for name, value in row.items()} for row in rows
         ]
-        db.execute(update(table).where(table.c.id == bindparam("row_id")), renamed)
+        db.execute(_update_statement(table), renamed)
+
+
+@cache
+def _update_statement(table: Table) -> Update:
+    return update(table).where(table.c.id == bindparam("row_id"))
 
 
 def lock(db: Connection, name: str) -> None:

@@ -7,7 +7,7 @@ visit ends, and let go as soon as their pattern bears fruit.
 
 import re
 from collections import defaultdict
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, select
 
@@ -32,7 +32,7 @@ _REMEMBERED_PATHS = 500
 _SEVERAL_VALUES = re.compile(r"[,|~]|%2C|%7C|--|__")
 
 
-@dataclass(slots=True)
+@dataclass
 class Yield:
     fetched: int = 0
     """First fetches only."""
@@ -130,7 +130,7 @@ class Traps:
     def save(self, db: Connection, shop_id: int) -> None:
         """Call `forget_changes` once it is committed."""
         rows = [
-            {"shop_id": shop_id, "pattern": pattern, **asdict(self._yields[pattern])}
+            {"shop_id": shop_id, "pattern": pattern, **vars(self._yields[pattern])}
             for pattern in sorted(self._unsaved)
         ]
         upsert(db, url_pattern, rows, replace=_COUNTS)

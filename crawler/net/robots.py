@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from protego import Protego
 
@@ -31,7 +32,7 @@ class Robots:
     def sitemaps(self) -> list[str]:
         return list(self._rules.sitemaps)
 
-    @property
+    @cached_property
     def delay(self) -> float:
         """What Crawl-delay or Request-rate asks for."""
         rate = self._rules.request_rate(self._agent)
