@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from ada_url import URL
 from babel import Locale, UnknownLocaleError
@@ -122,6 +122,7 @@ class Selector(_Table):
     regex: Pattern | None = None
     url_regex: Pattern | None = None
     format: Text | None = None
+    pick: Literal["payable"] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -143,6 +144,8 @@ class Selector(_Table):
             raise ValueError("give either url_regex or regex, not both")
         if self.attr and not self.finds_nodes:
             raise ValueError("attr needs xpath or css")
+        if self.pick and (self.format or not self.finds_nodes):
+            raise ValueError("pick needs xpath or css, and takes no format")
         self._check_format()
         return self
 
@@ -202,6 +205,14 @@ class PageRule(_Table):
     def _check_item(self) -> Self:
         if any(not selector.finds_nodes or selector.attr or selector.format for selector in self.item):
             raise ValueError("item finds elements: it needs xpath or css, and takes no attr or format")
+        return self
+
+    @model_validator(mode="after")
+    def _check_pick(self) -> Self:
+        others = {"when": self.when, "item": self.item, "next": self.next, **dict(self.fields()), "price": ()}
+        for name, selectors in (*others.items(), *self.attributes.items()):
+            if any(selector.pick for selector in selectors):
+                raise ValueError(f"pick is for the price, not for {name}")
         return self
 
     def __hash__(self) -> int:

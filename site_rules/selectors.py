@@ -44,6 +44,11 @@ class Scope:
     """What `url_regex` reads, if not the page's URL."""
     too_slow: set[str] = field(default_factory=set)
     """Patterns that ran out of time. Items share this, so that a page waits only once for each."""
+    title: LexborNode | None = None
+    """The element that names the product, where it is known."""
+
+    def heading(self) -> LexborNode | None:
+        return self.title or self.document.tree.css_first("h1")
 
     def find(self, selector: Selector, read: Callable[[LexborNode], str] = visible_text) -> Iterator[Found]:
         """Each match in document order, empty ones included. `read` gives an element's text."""

@@ -72,6 +72,8 @@ def _read_fields(block: PageRule, scope: Scope, notation: Notation) -> dict[str,
     for name, selectors in block.fields():
         if name != "link" and (value := read_field(scope, name, selectors, notation)):
             read[name] = value
+            if name == "title":
+                scope.title = value.found.node
     return read
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
@@ -25,6 +25,7 @@ from parser.rules.fields import (
 )
 from parser.rules.names import ABOUT_SALES, OTHER_PRICE
 from parser.rules.surroundings import common_ancestor, lineage
+from parser.words import name_topics, topics
 from site_rules.model import Selector
 from site_rules.node_text import squeeze
 from site_rules.selectors import Found, Scope
@@ -127,6 +128,28 @@ def candidates_for(
     return sorted(found, key=lambda candidate: candidate.cost)
 
 
+def guarded(selectors: Sequence[Selector], scopes: Sequence[Scope], notation: Notation) -> list[Selector]:
+    """The price selectors with `pick = "payable"`, each where that changes nothing on these pages."""
+
+    def prices(alternatives: Sequence[Selector]) -> list[Decimal | None]:
+        found = (read_field(scope, "price", alternatives, notation) for scope in scopes)
+        return [read.value.amount if read else None for read in found]
+
+    chosen, wanted = list(selectors), prices(selectors)
+    for place, selector in enumerate(selectors):
+        tried = ([*chosen[:place], each, *chosen[place + 1 :]] for each in _picking(selector))
+        chosen = next((each for each in tried if prices(each) == wanted), chosen)
+    return chosen
+
+
+def _picking(selector: Selector) -> Iterator[Selector]:
+    if selector.xpath:
+        # With the pick, a price that moves among its siblings is found without counting them.
+        uncounted = [selector.xpath.rpartition("[")[0]] if counts_places(selector.xpath) else []
+        for path in (*uncounted, selector.xpath):
+            yield selector.model_copy(update={"xpath": path, "pick": "payable"})
+
+
 def ambiguity_cost(field: str) -> float:
     """The first of several pictures will do; the first of several prices is luck."""
     return 1 if field == "image_url" else 10
@@ -135,6 +158,9 @@ def ambiguity_cost(field: str) -> float:
 def _doubt(field: str, written: str) -> float:
     if field != "price":
         return 0
+    # Without a sale, the regular price and the price to pay are the same amount.
+    if "regular" in topics("prices", written) | name_topics(written):
+        return 3 if OTHER_PRICE.search(written) else 2
     # What only a sale has will be missing on most pages; the element around it is there on all.
     return 3 if OTHER_PRICE.search(written) else 1 if ABOUT_SALES.search(written) else 0
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from parser.rules.candidates import Candidate, Trial, ambiguity_cost, try_on
 from parser.rules.examples import Lesson, pooled_candidates
 from parser.rules.fields import Notation
+from parser.rules.names import ABOUT_SALES, weakness
 from parser.rules.surroundings import belongs_to_neighbour
 from site_rules.document import Document
 from site_rules.model import Selector
@@ -61,7 +62,10 @@ def _cost(
         trial.value is not None for lesson, trial in trials.items() if field not in lesson.wanted
     )
     unread_share = 1 - len(read) / len(unread)
-    return candidate.cost + 4 * unread_share + ambiguous * ambiguity_cost(field) + 5 * invents
+    # A name that only some examples have, and that says nothing of the field, was most likely generated.
+    written = str(candidate.selector)
+    gap_cost = 4 if weakness(written, field) == 0 or ABOUT_SALES.search(written) else 14
+    return candidate.cost + gap_cost * unread_share + ambiguous * ambiguity_cost(field) + 5 * invents
 
 
 def _cost_elsewhere(field: str, selector: Selector, others: Sequence[Document], notation: Notation) -> float:

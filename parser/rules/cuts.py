@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog.price_text import written_amounts
 
-AMOUNT = r"\d+(?:[ .,']\d{3})*(?:[.,]\d\d?)?"
+AMOUNT = r"\d+(?:[.,'’]\d+| \d{3}(?!\d)|€\d\d(?!\d))*"
 _LABEL_AT_END = re.compile(r"((?:[^\W\d_]+\.? ){0,2}[^\W\d_]+\.? ?[:#]?)(\D{0,5}?)$")
 _WORDS_AT_START = re.compile(r"\D{0,6}?([^\W\d_]{2,}\.?(?: [^\W\d_]+)?)")
 _LABEL_AT_START = re.compile(r" ?([^\W\d_]+(?: [^\W\d_]+){0,2}:|[|–—·,(/-])")

@@ -44,7 +44,7 @@ class Lesson:
         self.notation = notation
         self.scope = Scope(example.document, item)
         self.wanted = {field: self._wanted(field, typed) for field, typed in _flattened(example).items()}
-        self.title = self._title()
+        self.title = self.scope.title = self._title()
 
     def _wanted(self, field: str, typed: object) -> Any:
         if field not in FIELDS and not field.startswith("attributes."):

@@ -15,6 +15,7 @@ from catalog.gtin import valid_gtin
 from catalog.money import iso_currency, machine_amount
 from catalog.offer import Availability
 from catalog.price_text import ShownPrice, read_price
+from parser.rules.payable import payable
 from parser.values import availability_from, clean_text, condition_from
 from site_rules.addresses import first_source, image_of, link_of
 from site_rules.model import Selector
@@ -29,7 +30,6 @@ _LENGTHS = {
     "description": limits.DESCRIPTION_LENGTH,
     "category": limits.CATEGORY_LENGTH,
 }
-_MOST_MATCHES = 200
 _PLAIN_NUMBER = re.compile(r"[0-9]+(?:\.([0-9]+))?")
 _MACHINE_ATTRIBUTES = ("content", "data-price-amount")
 _BARCODE = re.compile(r"(?<![0-9])[0-9]{8,14}(?![0-9])")
@@ -80,14 +80,17 @@ def matches(scope: Scope, name: str, selector: Selector, notation: Notation) -> 
     """Everything that the selector finds for this field. A crossed-out price is never the price."""
     read = text_reader(name, notation)
     if name != "price":
-        return islice(scope.find(selector, read), _MOST_MATCHES)
+        return islice(scope.find(selector, read), limits.RULE_MATCHES)
     findings = scope.find(selector, read)
-    if selector.regex and selector.finds_nodes:
+    if selector.regex and selector.finds_nodes and not selector.pick:
         # The regex may have been written for the whole text, so as to step over the old price.
         whole = scope.find(selector, text_reader("old_price", notation))
         findings = chain(findings, (found for found in whole if _is_among_numbers(found, read)))
     current = (found for found in findings if not (found.node and is_crossed_out(found.node)))
-    return islice(current, _MOST_MATCHES)
+    first = islice(current, limits.RULE_MATCHES)
+    if selector.pick:
+        return filter(None, [payable(scope, first, selector.regex, read, notation)])
+    return first
 
 
 def _is_among_numbers(found: Found, read: Callable[[LexborNode], str]) -> bool:

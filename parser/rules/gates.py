@@ -57,6 +57,7 @@ def gate_for(
 
     A URL alone is best: it outlives a redesign, so that a broken selector is noticed as a miss.
     """
+    price = [selector.model_copy(update={"pick": None}) for selector in price]
     url, is_enough = _url_pattern([page.document.url for page in products if by_url])
     gates = [Gate(url, ())] if is_enough else []
     for when in _conditions(products, price):

@@ -8,6 +8,7 @@ from catalog.offer import Offer, PageKind
 from parser.page import read_page
 from parser.reading import PageReading
 from parser.rules.anchors import counts_places
+from parser.rules.candidates import guarded
 from parser.rules.cover import cover
 from parser.rules.examples import Example, Lesson
 from parser.rules.fields import Notation, read_field
@@ -65,8 +66,11 @@ def learn_rules(examples: Sequence[Example], others: Sequence[Document] = (), ba
             notes.append(f"The price rule does not read what the markup of {_names(doubters)} states.")
         else:
             fields["price"], lessons = selectors, lessons + doubters
+    warnings = list(_warnings(fields, lessons))
     products = [ProductPage(lesson.scope.document, lesson.title) for lesson in lessons]
     gate = gate_for(products, fields.get("price") or next(iter(fields.values())), lists)
+    if "price" in fields:
+        fields["price"] = guarded(fields["price"], [lesson.scope for lesson in lessons], notation)
 
     old = next(filter(None, (fitting_block(base, page.document) for page in products)), None)
     number = base.page.index(old) if old and not old.is_listing else len(base.page)
@@ -75,7 +79,7 @@ def learn_rules(examples: Sequence[Example], others: Sequence[Document] = (), ba
         text = set_field(text, number, field, selectors)
     if old and old.is_listing:
         notes.append("A list block above the new one fits the examples too, and comes first. Narrow its url.")
-    return Learned(text, (*notes, *_warnings(fields, lessons), *_checks(gate, fields, others, notation)))
+    return Learned(text, (*notes, *warnings, *_checks(gate, fields, others, notation)))
 
 
 def _read_unaided(page: Document) -> PageReading:

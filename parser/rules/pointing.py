@@ -9,7 +9,16 @@ from selectolax.lexbor import LexborNode
 from catalog.errors import InputError
 from catalog.money import amount_text
 from parser.rules.apply import PAGE_WIDE_FIELDS, items_of
-from parser.rules.candidates import Candidate, Place, Trial, ambiguity_cost, candidates_for, try_on, value_of
+from parser.rules.candidates import (
+    Candidate,
+    Place,
+    Trial,
+    ambiguity_cost,
+    candidates_for,
+    guarded,
+    try_on,
+    value_of,
+)
 from parser.rules.cuts import after_label
 from parser.rules.fields import ADDRESS_FIELDS, MONEY_FIELDS, Notation, read_field, text_reader
 from parser.rules.items import item_selector
@@ -58,7 +67,7 @@ def point_at(
     scope, siblings = _scope_around(document, block, node, field)
     if field not in ADDRESS_FIELDS:
         node = _innermost(node)
-    title = None if scope.item else title_node(document, block)
+    title = scope.title = None if scope.item else title_node(document, block)
     shown = visible_text(node)[:60]
     # A click on a label, a currency sign or the text of a link means the element around it.
     is_part = len(shown) < 5 or shown.endswith(":") or field in ADDRESS_FIELDS
@@ -68,8 +77,10 @@ def point_at(
             found := candidates_for(scope, field, Place(holder), wanted, notation, title)
         ):
             pages = siblings or [Scope(other) for other in others]
-            best = _best_on(pages, field, found, notation)
-            if pointed := _shown([scope], field, [best.selector], notation):
+            selectors = [_best_on(pages, field, found, notation).selector]
+            if field == "price" and not scope.item:
+                selectors = guarded(selectors, [scope], notation)
+            if pointed := _shown([scope], field, selectors, notation):
                 return pointed
     raise InputError(
         f"No {field.replace('_', ' ')} can be read from {f'“{shown}”' if shown else 'that element'}."

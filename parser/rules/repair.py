@@ -12,6 +12,7 @@ from catalog.shops import Shop
 from parser.rules.apply import apply_rules, offer_field
 from parser.rules.backtest import Backtest, backtest
 from parser.rules.breakage import Breakage, breakages, broken_fields, recent_revisions
+from parser.rules.candidates import guarded
 from parser.rules.consensus import agreed_selectors
 from parser.rules.examples import Example, Lesson
 from parser.rules.fields import Notation, read_field
@@ -105,6 +106,8 @@ def _repairs(rules: Rules, block: PageRule, pages: Sequence[Redesigned]) -> dict
         new = agreed_selectors(key, known)
         if not new and key == "price" and (likely := repriced(known)):
             new = agreed_selectors(key, likely, also_on=known)
+        if new and key == "price" and not block.item:
+            new = guarded(new, [lesson.scope for lesson in known], known[0].notation)
         if new:
             repairs[key] = list(dict.fromkeys([*new, *old]))
         elif key == "price":

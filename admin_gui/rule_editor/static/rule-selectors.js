@@ -22,8 +22,9 @@ export class SelectorBoxes {
     const selectors = [...this.#list.children].map((boxes) => ({
       [boxes.querySelector("select").value]: box(boxes, "path").value.trim(),
       ...Object.fromEntries(EXTRAS.map((name) => [name, box(boxes, name).value])),
+      pick: box(boxes, "pick").checked ? "payable" : "",
     }));
-    return selectors.filter((selector) => Object.values(selector).some(Boolean));
+    return selectors.filter(({ pick, ...typed }) => Object.values(typed).some(Boolean));
   }
 }
 
@@ -37,6 +38,7 @@ function boxesFor(selector) {
   boxes.querySelector("select").value = kind;
   box(boxes, "path").value = selector[kind] ?? "";
   for (const name of EXTRAS) box(boxes, name).value = selector[name] ?? "";
+  box(boxes, "pick").checked = Boolean(selector.pick);
   boxes.querySelector("details").open = Boolean(selector.attr || selector.format);
   return boxes;
 }
