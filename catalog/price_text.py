@@ -63,7 +63,6 @@ _SIGN_AFTER = re.compile(
 )
 _CODE_AFTER = re.compile(r" ?\(?([A-Z]{3})\b")
 _DIGIT_NEXT = re.compile(r"\.?\d")
-_SPACES = re.compile(r"\s+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\ufeff\xad"))
 _MARKS = str.maketrans("٫٬，．", ".,,.") | _INVISIBLE
 _FREE = re.compile(r"\W*(?:free|gratis|gratuit|kostenlos|brezplačno|zdarma|бесплатно)\W*", re.IGNORECASE)
@@ -86,7 +85,7 @@ def read_price(text: str, locale: str | None = None, currency: str | None = None
 
 def even_spacing(text: str) -> str:
     """The text with single plain spaces and no invisible marks, as `written_amounts` expects it."""
-    return _SPACES.sub(" ", text if text.isascii() else text.translate(_MARKS)).strip()
+    return " ".join((text if text.isascii() else text.translate(_MARKS)).split())
 
 
 def written_amounts(text: str, expected: str | None = None, lenient: bool = False) -> Iterator[WrittenAmount]:

@@ -117,10 +117,8 @@ class Evidence:
         return labelled_values(self.view, _LABELS_FAR if lacks_code or not self.is_plain else _LABELS_NEAR)
 
     def _shows_barcode(self) -> bool:
-        return any(
-            12 <= len(piece) < 60 and piece[-1].isdigit() and _BARCODE.search(piece)
-            for piece in self.text.pieces
-        )
+        numbered = [piece for piece in self.text.pieces if piece[-1].isdigit()]
+        return any(12 <= len(piece) < 60 and _BARCODE.search(piece) for piece in numbered)
 
     @cached_property
     def buttons(self) -> list[BuyButton]:

@@ -30,10 +30,12 @@ def _split(url: str | None) -> SplitResult:
         return urlsplit("")
 
 
+@lru_cache(maxsize=256)
 def path_of(url: str | None) -> str:
     return unquote(_split(url).path).rstrip("/")
 
 
+@lru_cache(maxsize=256)
 def host_of(url: str | None) -> str:
     return (_split(url).hostname or "").removeprefix("www.")
 

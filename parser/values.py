@@ -45,7 +45,9 @@ def clean_text(text: str | None, limit: int) -> str | None:
     for _ in range(2):
         if "&" in text:
             text = _ENTITY.sub(lambda entity: unescape(entity[0]), text)
-    return " ".join(_UNPRINTABLE.sub("", text).split())[:limit].rstrip() or None
+    if not (text.isascii() and text.isprintable()):
+        text = _UNPRINTABLE.sub("", text)
+    return " ".join(text.split())[:limit].rstrip() or None
 
 
 def plain_text(html: str | None, limit: int) -> str | None:

@@ -15,8 +15,10 @@ _PLAIN_LETTERS = {"ł": "l", "đ": "d", "ı": "i", "æ": "ae"}
 # Thai, Chinese, Japanese and Korean set no reliable spaces, so each of their letters counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3040-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}/#+%~]|[^\W\d_{_UNSPACED}]+|\d+")
+_ASCII_WORD = re.compile(r"[a-z]+|[0-9]+|[/#+%~]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LONGEST_TEXT = 300
+_NOTHING = (frozenset[str](), frozenset[str](), frozenset[str]())
 
 
 def fold(text: str) -> str:
@@ -30,19 +32,23 @@ def fold(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+    return _ASCII_WORD.findall(text.lower()) if text.isascii() else _WORD.findall(fold(text))
 
 
 @cache
 def _phrases(file: str) -> dict[str, list[tuple[str, str]]]:
-    """A file's phrases and their topics, by their first letters. A whole phrase ends in a space."""
+    """A file's phrases and their topics. A whole phrase ends in a space.
+
+    The key is the first word and a space, or the first letters of a word that may go on.
+    """
     source = (files("parser") / "word_lists" / f"{file}.toml").read_text(encoding="utf-8")
     index: dict[str, list[tuple[str, str]]] = {}
     for topic, entries in tomllib.loads(source).items():
         for entry in re.split(r"[,\n]", entries):
             if words := words_of(entry):
                 phrase = " ".join(words) + ("" if entry.rstrip().endswith("*") else " ")
-                index.setdefault(words[0][:3], []).append((phrase, topic))
+                key = words[0] + " " if " " in phrase else phrase[:3]
+                index.setdefault(key, []).append((phrase, topic))
     return index
 
 
@@ -54,7 +60,7 @@ def _look_up(file: str, text: str) -> tuple[frozenset[str], frozenset[str], froz
     anywhere, opening, whole = set(), set(), set()
     at = 0
     for word in words:
-        for phrase, topic in index.get(word[:3], ()):
+        for phrase, topic in (*index.get(word + " ", ()), *index.get(word[:3], ())):
             if line.startswith(phrase, at):
                 anywhere.add(topic)
                 if at == 0:
@@ -62,7 +68,7 @@ def _look_up(file: str, text: str) -> tuple[frozenset[str], frozenset[str], froz
                     if line.find(" ", len(phrase) - 1) == len(line) - 1:
                         whole.add(topic)
         at += len(word) + 1
-    return frozenset(anywhere), frozenset(opening), frozenset(whole)
+    return (frozenset(anywhere), frozenset(opening), frozenset(whole)) if anywhere else _NOTHING
 
 
 def topics(file: str, text: str) -> frozenset[str]:

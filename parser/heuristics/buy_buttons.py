@@ -1,6 +1,7 @@
 """The buttons that put the page's own product in the basket, or say that it cannot be bought."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from catalog import limits
@@ -81,6 +82,7 @@ def _shown_label(box: Box, text: PageText) -> str:
     )
 
 
+@lru_cache(maxsize=8192)
 def _says_buy(label: str) -> bool:
     if "buy" not in topics("page", label):
         return False

@@ -34,10 +34,12 @@ class Heading:
     def distance(self, position: int) -> float:
         """How far a piece is. What belongs to a product mostly follows its heading, so before counts more."""
         return min(
-            position - place if position >= place else 2.5 * (place - position) for place in self.places
+            [position - place if position >= place else 2.5 * (place - position) for place in self.places]
         )
 
     def is_in(self, box: Box) -> bool:
+        if len(self.places) == 1:
+            return box.start <= self.places[0] < box.end
         return any(box.start <= place < box.end for place in self.places)
 
 

@@ -5,8 +5,8 @@ at only when a reader asks for them, since most of a page's elements never matte
 """
 
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
@@ -18,6 +18,7 @@ _UNREAD_TAGS = frozenset(
     {"script", "style", "option", "textarea", "title", "noscript", "iframe", "noframes", "desc"}
 )
 _NAMING_ATTRIBUTES = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-price-type")
+_ONLY_CLASS = frozenset({"class"})
 _TAG_MARKS = {
     "del": "struck",
     "s": "struck",
@@ -32,7 +33,7 @@ _MOST_ANCESTORS = 60
 class Box:
     """An element, which holds the pieces from `start` up to `end`."""
 
-    __slots__ = ("_marks", "end", "node", "parent", "start", "tag")
+    __slots__ = ("_marks", "end", "node", "parent", "size", "start", "tag")
 
     def __init__(self, node: LexborNode, parent: "Box | None", start: int, end: int) -> None:
         self.node = node
@@ -40,6 +41,7 @@ class Box:
         self.parent = parent
         self.start = start
         self.end = end
+        self.size = end - start
         self._marks: frozenset[str] | None = None
 
     @property
@@ -48,10 +50,6 @@ class Box:
         if self._marks is None:
             self._marks = marks_of(self.node)
         return self._marks
-
-    @property
-    def size(self) -> int:
-        return self.end - self.start
 
     @property
     def path(self) -> str:
@@ -75,7 +73,18 @@ def step_to(node: LexborNode) -> str:
 
 
 def marks_of(node: LexborNode) -> frozenset[str]:
-    attributes = node.attributes
+    attributes, tag = node.attributes, node.tag
+    if attributes.keys() <= _ONLY_CLASS:
+        return _marks_of_class(tag, attributes.get("class"))
+    return _marks(tag, attributes)
+
+
+@lru_cache(maxsize=4096)
+def _marks_of_class(tag: str | None, classes: str | None) -> frozenset[str]:
+    return _marks(tag, {"class": classes} if classes else {})
+
+
+def _marks(tag: str | None, attributes: Mapping[str, str | None]) -> frozenset[str]:
     marks: frozenset[str] = frozenset()
     if attributes:
         marks = name_topics(" ".join([name for key in _NAMING_ATTRIBUTES if (name := attributes.get(key))]))
@@ -88,7 +97,7 @@ def marks_of(node: LexborNode) -> frozenset[str]:
             marks |= {"struck"}
         if "bold" in style or attributes.get("size") in ("4", "5", "6", "+1", "+2"):
             marks |= {"emphasised"}
-    by_tag = _TAG_MARKS.get(node.tag or "")
+    by_tag = _TAG_MARKS.get(tag or "")
     return marks | {by_tag} if by_tag else marks
 
 
@@ -107,6 +116,7 @@ class PageText:
         self._read(root)
         self._root = Box(root, None, 0, len(self.pieces))
         self._boxes = {root.mem_id: self._root}
+        self._holders: dict[int, Box] = {}
 
     def _read(self, root: LexborNode) -> None:
         pieces, nodes, starts = self.pieces, self._nodes, self._starts
@@ -137,7 +147,10 @@ class PageText:
 
     def box_at(self, position: int) -> Box:
         """The element that directly holds a piece."""
-        return self.box(self._nodes[position].parent)
+        box = self._holders.get(position)
+        if box is None:
+            box = self._holders[position] = self.box(self._nodes[position].parent)
+        return box
 
     def box(self, node: LexborNode | None) -> Box:
         unknown = []
@@ -157,7 +170,10 @@ class PageText:
 
     def shared_box(self, one: int, other: int) -> Box:
         """The smallest element that holds both pieces."""
-        return next((box for box in self.box_at(one).outwards() if box.holds(other)), self._root)
+        for box in self.box_at(one).outwards():
+            if box.start <= other < box.end:
+                return box
+        return self._root
 
     @cached_property
     def whole(self) -> str:

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 from catalog.price_text import even_spacing, written_amounts
 from parser.heuristics.heading import Heading
 from parser.heuristics.page_text import Box, PageText
-from parser.likeness import same_page
+from parser.likeness import path_of, same_page
 from parser.words import opening_topics, topics, whole_topics
 from site_rules.document import Document
 
@@ -138,6 +138,8 @@ class Placement:
         if not href or href.startswith(("#", "?", "javascript:", "mailto:", "tel:")):
             return False
         if href.startswith("/") and self._name not in href:
+            return True
+        if self._name not in href and "%" not in href and "://" in href and path_of(self._url):
             return True
         return not same_page(self._document.absolute(href), self._url)
 

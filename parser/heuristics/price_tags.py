@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 
 from catalog.currency_signs import SIGNS, meanings
 from catalog.price_text import WrittenAmount, amount_of, even_spacing, written_amounts
@@ -56,7 +57,7 @@ def find_price_tags(text: PageText, span: range, locale: PageLocale) -> Iterator
         line, start, end = _with_sign(line, text, start, end, taken)
         amounts = [
             each
-            for each in written_amounts(line, locale.expected_currency)
+            for each in _amounts_in(line, locale.expected_currency)
             if _is_price(each, line, text, position)
         ]
         edges = [0, *(edge for each in amounts for edge in (each.start, each.end)), len(line)]
@@ -70,6 +71,12 @@ def find_price_tags(text: PageText, span: range, locale: PageLocale) -> Iterator
                     amount, written.sign, shown, start, end, text.shared_box(start, end - 1), before, after
                 )
                 taken = end
+
+
+@lru_cache(maxsize=4096)
+def _amounts_in(line: str, expected: str | None) -> tuple[WrittenAmount, ...]:
+    """Menus and tiles repeat from page to page of a shop."""
+    return tuple(written_amounts(line, expected))
 
 
 def _currency(written: WrittenAmount, locale: PageLocale) -> str | None:

@@ -1,6 +1,7 @@
 """Taking the shop's name, its sales talk and the price out of a title."""
 
 import re
+from functools import lru_cache
 
 from anyascii import anyascii
 
@@ -38,14 +39,18 @@ def without_shop_name(title: str, meta: MetaTags) -> str:
 
 def is_shop_name(text: str, meta: MetaTags, exactly: bool = False) -> bool:
     """Whether the text is the shop's name or address, or unless `exactly`, a few words that start with it."""
-    squeezed, host = _squeezed(text), host_of(meta.address)
-    names = {*map(_squeezed, meta.shop_names), _squeezed(host), *host.replace("-", "").split(".")[:-1]}
-    names = {name for name in names if len(name) > 2} - {"com", "shop", "store"}
+    squeezed, names = _squeezed(text), _shop_names(tuple(meta.shop_names), host_of(meta.address))
     if exactly or len(text.split()) > 4:
         return squeezed in names
     return any(
         squeezed.startswith(name) or (len(squeezed) > 3 and name.startswith(squeezed)) for name in names
     )
+
+
+@lru_cache(maxsize=64)
+def _shop_names(stated: tuple[str, ...], host: str) -> frozenset[str]:
+    names = {*map(_squeezed, stated), _squeezed(host), *host.replace("-", "").split(".")[:-1]}
+    return frozenset(name for name in names if len(name) > 2) - {"com", "shop", "store"}
 
 
 def _squeezed(text: str) -> str:

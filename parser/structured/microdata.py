@@ -37,6 +37,8 @@ _SYNONYMS = {
 
 def attribute_things(document: Document) -> list[Thing]:
     """The top-level items. Properties outside any item are gathered in one with no type."""
+    if document.tree.css_first("[itemprop], [typeof]") is None:
+        return []
     things = []
     for syntax in (_MICRODATA, _RDFA):
         if document.tree.css_first("[itemprop]" if syntax is _MICRODATA else "[typeof]"):
