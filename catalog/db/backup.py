@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, DateTime, MetaData, Table, delete, event, insert, inspect, select
 
 from catalog.db.columns import Moment
+from catalog.db.counters import last_ids, skip_ids
 from catalog.db.database import Database
 from catalog.db.revisions import VERSION_TABLE, known_revisions, migrate, stored_revision
 from catalog.db.tables import metadata
@@ -51,10 +52,13 @@ def back_up(database: Database, path: Path, on_rows: OnRows | None = None) -> No
 
 def restore(database: Database, path: Path, scratch: Path, on_rows: OnRows | None = None) -> None:
     """Replace all that the database holds, in one transaction. The search index must then be rebuilt."""
-    with _opened_backup(path, scratch) as backup, backup.read() as source, database.write() as target:
-        for table in reversed(metadata.sorted_tables):
-            target.execute(delete(table))
-        _copy_rows(source, target, metadata, on_rows)
+    with _opened_backup(path, scratch) as backup, backup.read() as source:
+        with database.write() as target:
+            skip_ids(target, last_ids(source))
+        with database.write() as target:
+            for table in reversed(metadata.sorted_tables):
+                target.execute(delete(table))
+            _copy_rows(source, target, metadata, on_rows)
 
 
 @contextmanager
@@ -123,6 +127,7 @@ def _copy_mysql(database: Database, revision: str, draft: Path, on_rows: OnRows 
             source.execution_options(isolation_level="REPEATABLE READ")
             source.exec_driver_sql("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
             _copy_rows(source, target, _tables_of(target, set(inspect(source).get_table_names())), on_rows)
+            skip_ids(target, last_ids(source))
 
 
 def _tables_of(db: Connection, names: set[str]) -> MetaData:

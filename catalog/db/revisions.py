@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, column, inspect, select, table
+from sqlalchemy import Connection, column, func, inspect, select, table
 
+from catalog.db.columns import digest_of
 from catalog.db.database import Database
 from catalog.db.engines import BUSY_SECONDS
 from catalog.db.tables import metadata
@@ -60,7 +61,9 @@ def _sqlite_migration(database: Database) -> Iterator[Connection]:
 def _mysql_migration(database: Database) -> Iterator[Connection]:
     with database.read() as db:
         db.detach()  # Closing the connection frees the lock.
-        if not db.exec_driver_sql(f"SELECT GET_LOCK(MD5(DATABASE()), {20 * BUSY_SECONDS})").scalar():
+        # A lock's name is short and holds for the whole server. MySQL 9.6 has no MD5() to make it with.
+        name = digest_of(str(database.url.database))
+        if not db.scalar(select(func.get_lock(name, 20 * BUSY_SECONDS))):
             raise StorageError(f"Another process is still changing the schema of {database}.")
         _clear_unfinished_start(database, db)
         yield db

@@ -9,9 +9,11 @@ from sqlalchemy import select
 from catalog.db.database import open_database
 from catalog.db.tables import metadata
 from catalog.jobs.worker import Worker
+from catalog.offers.removal import remove_shop
 from catalog.publish import publish_all
 from catalog.rule_versions import save_rules
 from catalog.settings import Settings
+from catalog.shops import add_shop
 from parser.stage.job import parse_waiting
 from tests.support.commands import Nakup
 from tests.support.marks import sqlite_only
@@ -37,6 +39,9 @@ def test_a_backup_of_either_database_loads_into_either(database, settings, shop,
         store_page(database, shop, 1, product_page("Žametni stol 🪑", price))
         parse_waiting(database, settings)
     publish_all(database, settings)
+    with database.write() as db:
+        removed = add_shop(db, "https://closed.example")
+    remove_shop(database, removed.id)
     nakup("db", "backup", tmp_path / "backup.db")
 
     there = Nakup(target)
@@ -44,6 +49,8 @@ def test_a_backup_of_either_database_loads_into_either(database, settings, shop,
     kept = ("shop", "rule_version", "page", "page_body", "offer", "price_change", "product")
     with open_database(target) as restored:
         assert rows_of(restored, *kept) == rows_of(database, *kept)
+        with restored.write() as db:
+            assert add_shop(db, "https://new.example").id > removed.id
         sell(restored, target, shop, "Oak stool", "20.00")
     assert there.json_lines("search", "zametni", "--json") == nakup.json_lines("search", "zametni", "--json")
     assert there.json_lines("search", "zametni", "--json")[0]["total"] == 1
