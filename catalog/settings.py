@@ -19,7 +19,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from catalog import limits
 from catalog.errors import InputError
@@ -81,7 +81,7 @@ MailAddress = Annotated[str, AfterValidator(_mail_address)]
 
 
 class Settings(BaseSettings):
-    """Each setting is described in docs/settings.md."""
+    """Each setting is described in docs/settings.md. An argument outranks a variable."""
 
     model_config = SettingsConfigDict(env_prefix="NAKUP_", env_ignore_empty=True, frozen=True)
 
@@ -131,18 +131,6 @@ class Settings(BaseSettings):
 
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # The file's values arrive as arguments, and variables must outrank them.
-        return env_settings, init_settings
 
     @field_validator("language", "smtp_security", "log_format", "log_level", mode="before")
     @classmethod
@@ -199,6 +187,8 @@ def load_settings() -> Settings:
         raise InputError(f"The data folder {file.parent} cannot be read: {error.strerror}.") from error
     else:
         values = _read_file(file)
+    by_variable = {name.upper() for name, value in os.environ.items() if value}
+    values = {name: value for name, value in values.items() if f"NAKUP_{name.upper()}" not in by_variable}
     try:
         return Settings(**values)
     except SettingsError as error:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from catalog.errors import InputError
@@ -25,6 +26,8 @@ _LOOKS_LIKE_ADDRESS = re.compile(
     r"https?://\S+|(?:[\w-]+\.)+[^\W\d_]{2,}(?::\d+)?(?:[/?]\S*)?", re.IGNORECASE
 )
 _ENCLOSED = re.compile(r"^<([^<>]*)>$|^'(.*)'$")
+_QUOTED_CELL = r'(?<![^\n\t;,|])"(?:[^"]|""){0,500}+"(?![^\n\t;,|])'
+_ROW = re.compile(rf"^(?:{_QUOTED_CELL}|.)*+", re.MULTILINE)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 
 
@@ -42,7 +45,7 @@ class ShopList(NamedTuple):
 
 def read_shop_list(text: str) -> ShopList:
     """Empty lines, `#` comments, and title lines above a header are passed over."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if _has_content(line)]
+    lines = [(number, line) for number, line in _rows(text) if _has_content(line)]
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0][1], re.IGNORECASE)):
         separator, lines = declared[1], lines[1:]
     else:
@@ -62,6 +65,14 @@ def read_shop_list(text: str) -> ShopList:
         except InputError as error:
             result.problems.append(f"Line {number}: {error}")
     return result
+
+
+def _rows(text: str) -> Iterator[tuple[int, str]]:
+    """Each with the number of its first line. A quoted cell may hold line breaks."""
+    number = 1
+    for row in _ROW.finditer(text):
+        yield number, row[0].replace("\n", " ")
+        number += row[0].count("\n") + 1
 
 
 def _has_content(line: str) -> bool:
@@ -89,7 +100,7 @@ def _shops_in(line: int, cells: list[str], header: list[str]) -> list[ListedShop
     if header:
         row = list(zip(header, cells, strict=False))
         address = next((cell for wanted in _ADDRESS_HEADERS for label, cell in row if label == wanted), "")
-        name = next((cell for label, cell in row if label in _NAME_HEADERS), "")
+        name = next((cell for label, cell in row if label in _NAME_HEADERS), None)
         return [ListedShop(line, web_address(address), name or None)]
     words = [word for cell in cells for word in cell.split() if _LOOKS_LIKE_ADDRESS.fullmatch(word)]
     # Beside a full address, a bare `Shop.com` is its name.

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from catalog.errors import InputError
-from catalog.settings import load_settings
+from catalog.settings import Settings, load_settings
 
 FILE = 'site_name = "Cenik Žabica čšž"\nlanguage = "sl"\ncurrency = "eur"\n[rates]\nRSD = 117.2\n'
 
@@ -32,6 +32,7 @@ def test_a_variable_outranks_the_file(file, monkeypatch):
     file.write_text("port = 9000\ndelay = 3\n")
     monkeypatch.setenv("NAKUP_PORT", "9001")
     assert (load_settings().port, load_settings().delay) == (9001, 3)
+    assert Settings(port=9002).port == 9002
 
 
 @pytest.mark.parametrize(

@@ -58,3 +58,12 @@ def test_a_shop_named_like_a_column_is_no_header():
 def test_a_street_address_beside_the_website_is_passed_over():
     found = read_shop_list("```csv\nName;Address;Website\nFernbox;1 Mill Lane;fernbox.example\n```")
     assert ([shop.url for shop in found.shops], found.problems) == (BOTH[:1], [])
+
+
+def test_a_quoted_name_may_hold_a_line_break_and_a_stray_quote_swallows_nothing():
+    found = read_shop_list('name,url\n"Fern\nbox",fernbox.example\n\n27" Screens,a.example\n<b>B,b.example')
+    assert [(shop.line, shop.name) for shop in found.shops] == [
+        (2, "Fern box"),
+        (5, '27" Screens'),
+        (6, "<b>B"),
+    ]
