@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from waitress import create_server, wasyncore
-from waitress.server import TcpWSGIServer
+from waitress import wasyncore
+from waitress.server import TcpWSGIServer, create_server
 
 from admin_gui.credentials import setup_link
 from catalog import limits
@@ -52,7 +52,7 @@ def local_address(listener: socket.socket) -> str:
 @contextmanager
 def serving(settings: Settings, database: Database, listener: socket.socket) -> Iterator[None]:
     """Serve while the block runs, and say where."""
-    proxy = {"trusted_proxy": settings.trusted_proxy, "trusted_proxy_headers": _FORWARDED}
+    proxy: dict[str, Any] = {"trusted_proxy": settings.trusted_proxy, "trusted_proxy_headers": _FORWARDED}
     channels: dict[int, Any] = {}
     server = create_server(
         create_app(at_address(settings, listener), database),
@@ -77,7 +77,8 @@ def serving(settings: Settings, database: Database, listener: socket.socket) -> 
         yield
     finally:
         server.task_dispatcher.shutdown()
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        trigger: Any = server.trigger  # Its published type is wrong.
+        trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         thread.join(timeout=5)
 
 

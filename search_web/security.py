@@ -1,6 +1,7 @@
 """Headers that keep a page to this site's own scripts, styles and pictures."""
 
 from flask import Response, request
+from werkzeug.exceptions import BadHost
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -22,6 +23,14 @@ def add_security_headers(response: Response) -> Response:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
     return response
+
+
+def refuse_malformed_host() -> None:
+    """Werkzeug lets broken punycode such as `xn--` in, and then fails on building a link from it."""
+    try:
+        _ = request.host_url
+    except UnicodeError as error:
+        raise BadHost from error
 
 
 def is_from_another_site() -> bool:

@@ -3,8 +3,10 @@ from urllib.parse import quote
 
 from flask import Response
 from lxml import etree
+from werkzeug.test import create_environ, run_wsgi_app
 
 from catalog.site_pages import save_page_text
+from nakup.app import create_app
 from tests.search_web.market import HOSTILE, KETTLE
 from tests.support.marks import mariadb_only, sqlite_only
 
@@ -76,8 +78,13 @@ def test_what_does_not_exist_gets_a_page_with_a_search_box(shopper):
         assert page.texts("form[role=search]")
 
 
-def test_a_malformed_host_is_refused(shopper):
-    assert shopper.get("/", headers={"Host": "a..b"}).status_code == 400
+@sqlite_only
+def test_a_malformed_host_is_refused(database, settings):
+    app = create_app(settings, database)
+    for host in ("a..b", "xn--"):
+        # The test client itself fails on broken punycode.
+        _, status, _ = run_wsgi_app(app, create_environ("/") | {"HTTP_HOST": host})
+        assert status.startswith("400")
 
 
 def test_pictures_and_the_stylesheet_are_cached_for_good(shopper):
