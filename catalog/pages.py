@@ -6,12 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from isal import isal_zlib
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from catalog import limits
 from catalog.db.statements import chunks
-from catalog.db.tables.pages import UNREAD, page, page_body
-from catalog.db.tables.shops import shop
+from catalog.db.tables.pages import page, page_body
 from catalog.errors import NotFoundError
 from catalog.offer import PageKind
 
@@ -131,12 +130,6 @@ def forget_pages(db: Connection, url_ids: Collection[int]) -> None:
     """Delete every version of pages that are gone, so that no rereading brings their offers back."""
     for chunk in chunks(url_ids):
         db.execute(delete(page).where(page.c.url_id.in_(chunk)))
-
-
-def count_unread(db: Connection, shop_id: int | None = None) -> int:
-    """Pages that the parser has never seen."""
-    from_shops = page.c.shop_id == shop_id if shop_id else page.c.shop_id.in_(select(shop.c.id))
-    return db.execute(select(func.count()).where(from_shops, page.c.read_with == UNREAD)).scalar_one()
 
 
 def load_pages(db: Connection, page_ids: Collection[int]) -> list[StoredPage]:

@@ -16,7 +16,7 @@ from catalog.mail.outbox import outbox_state
 from catalog.mail.smtp import connect
 from catalog.settings import FILE_NAME, Settings, load_settings, unknown_variables
 from catalog.shops import all_shops
-from nakup.terminal import counted
+from catalog.wording import counted
 
 _LOW_DISK = 2048 * limits.MB
 _NO_DISK = 100 * limits.MB

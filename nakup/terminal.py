@@ -35,10 +35,6 @@ def say(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def print_json(value: Any) -> None:
     # ASCII, since some readers split lines at the separators that Unicode adds.
     click.echo(json.dumps(value))

@@ -17,9 +17,10 @@ from catalog.jobs.liveness import live_workers
 from catalog.search.upkeep import reindex
 from catalog.settings import Settings, load_settings
 from catalog.shops import all_shops
+from catalog.wording import counted
 from nakup.commands.options import FILE
 from nakup.logs import start_logging
-from nakup.terminal import counted, opened, progress_bar, say
+from nakup.terminal import opened, progress_bar, say
 
 
 @click.group("db")

@@ -7,7 +7,8 @@ import click
 
 from catalog.errors import InputError
 from catalog.offer import Offer, PageKind
-from nakup.terminal import counted, print_json, print_table, printable, say
+from catalog.wording import counted
+from nakup.terminal import print_json, print_table, printable, say
 from parser.page import read_page
 from parser.reading import PageReading
 from parser.saved_pages import SavedPage, read_page_list

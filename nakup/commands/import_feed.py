@@ -11,8 +11,9 @@ from catalog.errors import InputError, NotFoundError
 from catalog.money import iso_currency
 from catalog.shops import find_shop, shop_for_import
 from catalog.tabular.text import is_code_page
+from catalog.wording import counted
 from nakup.jobs.settle import StoppedError, settle
-from nakup.terminal import counted, opened, progress_bar, say
+from nakup.terminal import opened, progress_bar, say
 from parser.feeds.feed import open_feed
 from parser.feeds.load import FeedReport, feed_hints, store_feed
 

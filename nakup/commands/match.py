@@ -10,7 +10,8 @@ import click
 from catalog.errors import InputError
 from catalog.matching.offer_file import read_offer_file
 from catalog.matching.offline import match_offers
-from nakup.terminal import counted, progress_bar, say
+from catalog.wording import counted
+from nakup.terminal import progress_bar, say
 
 _PROBLEMS_SHOWN = 20
 _FORMULA = re.compile(r"[=@]|[+-](?![\w.-]*$)")

@@ -7,7 +7,8 @@ import click
 from catalog import limits
 from catalog.pricing.ecb import DAILY_RATES_URL, read_rates, read_rates_file
 from catalog.pricing.rates import current_rates, save_rates
-from nakup.terminal import counted, opened, print_json, print_table, say
+from catalog.wording import counted
+from nakup.terminal import opened, print_json, print_table, say
 
 
 @click.group("rates", invoke_without_command=True)

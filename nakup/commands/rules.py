@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from catalog.errors import InputError
-from nakup.terminal import counted, printable, say
+from catalog.wording import counted
+from nakup.terminal import printable, say
 from parser.rules import replay
 from parser.rules.learn import learn_rules
 from parser.rules.listed_examples import examples_in

@@ -7,7 +7,8 @@ import click
 from catalog import limits
 from catalog.search.query import CONDITIONS, DEFAULT_LIMIT, SearchQuery, Sort
 from catalog.search.service import SearchResults, search
-from nakup.terminal import counted, opened, print_json, print_table, say
+from catalog.wording import counted
+from nakup.terminal import opened, print_json, print_table, say
 
 
 @click.command("search")

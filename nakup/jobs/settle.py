@@ -11,9 +11,10 @@ from catalog.offers.presence import retire_unlisted
 from catalog.products.review import mark_outdated
 from catalog.publish import count_unmatched, count_unpublished, newest_mark, newest_offer
 from catalog.settings import Settings
+from catalog.wording import counted
 from nakup.jobs.pipeline import Pipeline, open_pipeline
 from nakup.signals import stop_signal
-from nakup.terminal import counted, progress_bar
+from nakup.terminal import progress_bar
 from parser.stage.backlog import count_waiting, newest_page
 
 _POLL_SECONDS = 0.1

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from catalog.db.database import Database
 from catalog.offers.counts import ShopCounts, shop_counts
 from catalog.settings import Settings
+from catalog.wording import counted
 from crawler.plan import Progress, ShopSummary, VisitNow
 from nakup.jobs.crawling import crawl_shops
 from nakup.jobs.loops import reading_loops, running
 from nakup.jobs.pipeline import open_pipeline
 from nakup.jobs.settle import StoppedError, finish, reading_summary
-from nakup.terminal import counted, progress_bar, say
+from nakup.terminal import progress_bar, say
 
 
 def visit_now(database: Database, settings: Settings, plan: VisitNow, stop: threading.Event) -> None:

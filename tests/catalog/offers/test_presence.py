@@ -2,7 +2,8 @@ from dataclasses import replace
 
 from catalog.offers.presence import retire_pages, retire_unlisted
 from catalog.offers.reading import Source
-from catalog.pages import count_unread, forget_pages
+from catalog.pages import forget_pages
+from parser.stage.backlog import count_waiting
 from tests.catalog.offers.ledger_kit import item
 from tests.support.marks import sqlite_only
 
@@ -97,12 +98,12 @@ def test_an_overruled_page_confirms_nothing_until_the_other_source_falls_silent(
     sale = kit.listing(item("60"))
     kit.not_modified()
     with kit.database.read() as db:
-        assert (kit.only().checked_at, count_unread(db)) == (sale.read_at, 0)
+        assert (kit.only().checked_at, sum(count_waiting(db).values())) == (sale.read_at, 0)
 
     kit.days_ago(0)
     kit.not_modified()
     with kit.database.read() as db:
-        assert count_unread(db) == 1
+        assert sum(count_waiting(db).values()) == 1
     kit.save(replace(own, confirmed_at=kit.now))
     assert kit.prices() == [70, 60, 70]
     assert kit.history()[-1].changed_at == kit.now
