@@ -1,6 +1,7 @@
 """Reads a batch of stored pages and commits the offers together with the mark that it is done."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from isal.isal_zlib import error as gzip_error
@@ -47,6 +48,7 @@ def parse_pages(
     shop_id: int,
     page_ids: Sequence[int],
     read: Callable[[StoredPage, Rules], PageReading] = read_stored,
+    while_reading: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> Parsed:
     try:
         with database.read() as db:
@@ -55,7 +57,8 @@ def parse_pages(
             pages = load_pages(db, page_ids)
     except NotFoundError:
         return Parsed()
-    readings = [(page, read(page, rules)) for page in pages]
+    with while_reading():
+        readings = [(page, read(page, rules)) for page in pages]
     database.retrying(lambda db: save_results(db, shop, readings, settings))
     failures = tuple(f"{page.url}: {reading.error}" for page, reading in readings if reading.error)
     return Parsed(len(readings), sum(len(reading.offers) for _, reading in readings), failures)

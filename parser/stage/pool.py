@@ -5,9 +5,10 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import cache, partial
 from math import ceil
 from queue import LifoQueue
@@ -23,7 +24,7 @@ from catalog.offer import PageKind
 from catalog.pages import StoredPage
 from catalog.settings import Settings
 from parser.reading import PageReading
-from parser.stage.job import BATCH, Parsed, parse_pages, read_stored
+from parser.stage.job import BATCH, Parsed, parse_pages
 from site_rules.model import Rules
 
 _SMALLEST_SHARE = 10
@@ -104,14 +105,19 @@ _database_at = cache(Database)
 
 
 def _parse_here(settings: Settings, shop_id: int, page_ids: Sequence[int]) -> Parsed:
-    return parse_pages(_database_at(database_url(settings)), settings, shop_id, page_ids, _read_in_time)
+    database = _database_at(database_url(settings))
+    return parse_pages(database, settings, shop_id, page_ids, while_reading=_watchdog)
 
 
-def _read_in_time(page: StoredPage, rules: Rules) -> PageReading:
-    # This watchdog ends the process even while C code holds the interpreter.
+@contextmanager
+def _watchdog() -> Iterator[None]:
+    """Ends the process even while C code holds the interpreter.
+
+    It costs a thread, so a batch shares one. A batch that overruns is read again page by page.
+    """
     faulthandler.dump_traceback_later(limits.PAGE_READING_SECONDS, exit=True)
     try:
-        return read_stored(page, rules)
+        yield
     finally:
         faulthandler.cancel_dump_traceback_later()
 
