@@ -23,7 +23,8 @@ from benchmarks.crawl.peer_job import CLOSED, Store
 _SETTINGS = {
     "ROBOTSTXT_OBEY": True,
     "CONCURRENT_REQUESTS": 100,
-    "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
+    # Also the size of a host's pool: with a smaller one it keeps opening new connections.
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 100,
     "DOWNLOAD_DELAY": 0,
     "LOG_LEVEL": "WARNING",
     "COOKIES_ENABLED": False,
