@@ -19,7 +19,7 @@ from crawler.net.session import no_actions
 from crawler.pages.fetcher import Fetcher
 from crawler.pages.loader import Answer, Loader
 from crawler.pages.watch import halt_for
-from crawler.sources.catalog import PAGE_SIZES, CatalogReader
+from crawler.sources.catalog import PAGE_SIZES, CatalogReader, hinted_platform
 from crawler.sources.feed import read_feed
 from crawler.sources.sitemap_rows import reread_sitemaps
 from crawler.sources.sitemaps import SitemapReader
@@ -80,7 +80,7 @@ async def load_front_page(context: VisitContext, loader: Loader, entry: Entry) -
     if answer.is_sound:
         scope.settle_on(address_of(answer.reply.url))
         context.state.home_url = str(scope.front)
-    platform = answer.page and detect_platform(answer.page.document)
+    platform = answer.page and (detect_platform(answer.page.document) or hinted_platform(answer.page))
     if platform and platform != scope.platform:
         scope.platform = platform
         await context.save_and(lambda db: edit_shop(db, context.shop.id, platform=platform))

@@ -15,6 +15,7 @@ from crawler.frontier.entries import Entry, State, entries_by_id, entries_by_key
 from crawler.frontier.outcomes import Link, Outcome
 from crawler.frontier.traps import Traps
 from crawler.state import CrawlState
+from crawler.urls.normal import address_of
 from crawler.urls.reasons import Skip
 from crawler.urls.scope import Source
 
@@ -22,8 +23,10 @@ from crawler.urls.scope import Source
 # this visit has named yet, much if it does not. A new URL resets the count.
 _QUIET_PAGE, _IDLE_PAGE, _MOST_IDLE = 1, 20, 500
 _DEPENDS_ON_THE_LINK = (Skip.NOFOLLOW, Skip.PAGING_ENDED)
+# One entry stands for a page in all its languages and currencies, and only some of those may be barred.
+_DEPENDS_ON_THE_SPELLING = (Skip.OTHER_LOCALE, Skip.ROBOTS, Skip.DENIED, Skip.NOT_ALLOWED)
 _OUTCOMES_OF_A_FETCH = (Skip.MOVED, Skip.DUPLICATE, Skip.NOT_HTML)
-_REVIVED = ("source", "state", "reason", "due_at", "parent_id", "idle_pages")
+_REVIVED = ("url", "source", "state", "reason", "due_at", "parent_id", "idle_pages")
 
 
 class Intake:
@@ -55,6 +58,7 @@ class Intake:
         parent_id = parent.id if parent else None
         if entry := self.known.get(key):
             if _revives(link, entry):
+                entry.url = str(link.address)
                 entry.source, entry.state, entry.reason = link.source, State.QUEUED, None
                 entry.due_at, entry.parent_id, entry.idle_pages = self._now, parent_id, idle_pages
                 self._revived[entry.id] = entry
@@ -96,7 +100,23 @@ def _revives(link: Link, entry: Entry) -> bool:
         return False
     if entry.reason in _DEPENDS_ON_THE_LINK:
         return True
+    if entry.reason in _DEPENDS_ON_THE_SPELLING and address_of(entry.url).target != link.address.target:
+        return True
     return link.source != Source.LINK and entry.source == Source.LINK and entry.reason != Skip.ROBOTS
+
+
+def best_links(links: Iterable[Link]) -> dict[str, Link]:
+    """One link a page, by key: one that may be followed, and of those the plainest."""
+    best: dict[str, Link] = {}
+    for link in links:
+        key = link.address.key
+        if key not in best or _drawbacks(link) <= _drawbacks(best[key]):
+            best[key] = link
+    return best
+
+
+def _drawbacks(link: Link) -> tuple[bool, int]:
+    return link.skip is not None, len(link.address.parameters)
 
 
 def add_url(db: Connection, state: CrawlState, link: Link, in_place_of: Entry | None = None) -> None:
@@ -110,7 +130,7 @@ def add_url(db: Connection, state: CrawlState, link: Link, in_place_of: Entry | 
 
 def add_links(db: Connection, state: CrawlState, traps: Traps, outcomes: Sequence[Outcome]) -> None:
     """Queue the links of fetched pages. A list's next page is held back once the list shows nothing new."""
-    pages = [(o.entry, {link.address.key: link for link in o.links}) for o in outcomes if o.links]
+    pages = [(o.entry, best_links(o.links)) for o in outcomes if o.links]
     intake = Intake(db, state, (key for _, links in pages for key in links))
     earlier = entries_by_id(db, {page.parent_id for page, _ in pages if page.links_hash and page.parent_id})
     for page, links in pages:

@@ -57,6 +57,8 @@ def take_census(db: Connection, shop_id: int) -> Census:
 def requeue_everything(db: Connection, shop_id: int, before: datetime) -> None:
     was_asked_for = frontier.c.state.in_([State.FETCHED, State.GONE]) | (frontier.c.reason == Skip.MOVED)
     _make_due(db, shop_id, was_asked_for, frontier.c.fetched_at < before)
+    # Those that still have their twin cost no request.
+    _make_due(db, shop_id, frontier.c.reason == Skip.DUPLICATE, frontier.c.due_at.is_not(None))
 
 
 def requeue_failed(db: Connection, shop_id: int) -> None:

@@ -1,7 +1,7 @@
 """When a page is fetched again, and how far a shop's `lastmod` dates are believed."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
 from catalog.offer import PageKind
 from catalog.settings import Settings
@@ -59,7 +59,7 @@ class Revisits:
 
     def after_fetch(self, entry: Entry, at: datetime) -> datetime:
         if entry.has_offers:
-            is_watched = entry.lastmod is not None and self.lastmod.tells_every_change
+            is_watched = self.lastmod.tells_every_change and _would_show_a_change(entry.lastmod, at)
             interval = self.longest if is_watched else self._interval(entry)
         else:
             leads_on = entry.is_hub or entry.depth <= SHALLOW or entry.idle_pages is not None
@@ -81,3 +81,8 @@ class Revisits:
 
     def _within_bounds(self, interval: timedelta) -> timedelta:
         return min(self.longest, max(self.shortest, interval))
+
+
+def _would_show_a_change(lastmod: datetime | None, after: datetime) -> bool:
+    """A date without a time cannot rise again until its day is over."""
+    return lastmod is not None and (lastmod.time() != time.min or after - lastmod >= timedelta(days=1))

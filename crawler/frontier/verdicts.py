@@ -20,6 +20,12 @@ _WAITING = (
     select(verdict).where(verdict.c.shop_id == bindparam("shop")).order_by(verdict.c.id).limit(_AT_A_TIME)
 )
 _APPLIED = delete(verdict).where(verdict.c.id.in_(bindparam("ids", expanding=True)))
+_PARTED = (
+    update(frontier)
+    .where(frontier.c.shop_id == bindparam("shop"), frontier.c.reason == Skip.DUPLICATE)
+    .where(frontier.c.twin_id.in_(bindparam("ids", expanding=True)))
+    .values(twin_id=None)
+)
 _UNREAD = select(func.count()).select_from(
     select(page.c.id)
     .where(page.c.shop_id == bindparam("shop"), page.c.read_with < bindparam("version"))
@@ -52,6 +58,7 @@ def apply_verdicts(
         write_entries(db, entries.values(), columns)
         _credit_ancestors(db, fruitful, traps, revisits)
         _resume_paging(db, shop_id, [entry.id for entry, row in known if row.new_offers and entry.links_hash])
+        _part_from_twins(db, shop_id, [entry.id for entry, row in known if not row.offers])
         db.execute(_APPLIED, {"ids": [row.id for row in rows]})
     return Judged(len(rows), unread)
 
@@ -101,3 +108,9 @@ def _resume_paging(db: Connection, shop_id: int, parent_ids: Collection[int]) ->
         held = (frontier.c.shop_id == shop_id) & (frontier.c.reason == Skip.PAGING_ENDED)
         queued = {"state": State.QUEUED, "reason": None, "due_at": utc_now()}
         db.execute(update(frontier).where(held, frontier.c.parent_id.in_(parent_ids)).values(queued))
+
+
+def _part_from_twins(db: Connection, shop_id: int, ids: Collection[int]) -> None:
+    """A page with no offer may be an error that many URLs showed alike. Each gets its own look in time."""
+    if ids:
+        db.execute(_PARTED, {"shop": shop_id, "ids": list(ids)})

@@ -41,6 +41,7 @@ class Wanted:
     """The body of any other Content-Type is not read."""
     may_be_cut: bool = False
     """Keep the start of a body that is past the limit, instead of failing."""
+    keeps_cookies: bool = True
     file: IO[bytes] | None = None
     """Receives a successful answer's body, in place of `Reply.body`."""
 
@@ -140,7 +141,7 @@ class Client:
             reply.latency = time.monotonic() - started
             reply.status = response.status
             reply.headers = _header_text(response.headers)
-            if "set-cookie" in reply.headers:
+            if wanted.keeps_cookies and "set-cookie" in reply.headers:
                 self._keep_cookies(reply.url, response)
             await _read_body(cast(AsyncIterable[bytes], response.stream), reply, wanted)
         finally:

@@ -1,4 +1,4 @@
-"""Tells a challenge or block page from the shop's own. Nakup never tries to pass one."""
+"""Tells a challenge, block or maintenance page from the shop's own. Nakup never tries to pass one."""
 
 import re
 import tomllib
@@ -21,15 +21,22 @@ def has_challenge_header(headers: Mapping[str, str]) -> bool:
     return any(name in headers and word in headers[name].lower() for name, word in _SIGNS["headers"].items())
 
 
-def is_challenge(document: Document, link_count: int) -> bool:
+def sparse_text(document: Document, link_count: int) -> str | None:
+    """The text in lower case, if the page is bare enough to be a stand-in."""
     if link_count > _MOST_LINKS or _SELLS.search(document.text):
-        return False
+        return None
     text = visible_text(document.root)
-    if len(text) > _LONGEST_TEXT or _PRICE.search(text):
-        return False
+    return None if len(text) > _LONGEST_TEXT or _PRICE.search(text) else text.lower().replace("’", "'")
+
+
+def is_maintenance(text: str) -> bool:
+    return any(phrase in text for phrase in _SIGNS["maintenance"]["phrases"])
+
+
+def is_challenge(document: Document, text: str) -> bool:
     title = document.tree.css_first("title")
     parts = _TITLE_PARTS.split(title.text().lower()) if title else []
-    text, source = text.lower().replace("’", "'"), document.text.lower()
+    source = document.text.lower()
     return (
         any(part.strip(" \n\t.…!?") in _SIGNS["page"]["titles"] for part in parts)
         or any(phrase in text for phrase in _SIGNS["page"]["phrases"])

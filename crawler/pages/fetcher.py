@@ -73,7 +73,7 @@ class Fetcher:
         elif not answer.is_sound:
             self.fail(entry, answer.cause)
             is_its_own = isinstance(answer.error, TooLargeError | RedirectLoopError)
-            if answer.is_refusal or reply.status >= 500 or (answer.error and not is_its_own):
+            if answer.is_refusal or answer.is_outage or (answer.error and not is_its_own):
                 await self.watch.note_trouble(answer, entry)
         elif answer.page:
             self.watch.note_success(reply.url)
@@ -136,6 +136,10 @@ class Fetcher:
         """The entry that the page belongs to, or None if the redirect looks like a passing detour."""
         context = self._context
         if entry.has_offers and entry.body_hash:
+            if await self.watch.is_catch_all(entry, page):
+                self.fail(entry, f"it redirects to {page.address}, as the shop's other products do")
+                self.watch.note_catch_all(page)
+                return None
             is_lasting = not reply.is_temporary or _is_above(page.address, entry)
             if not (is_lasting or await self._is_part_of_the_shop(page)):
                 self.fail(entry, f"it redirects for now to {page.address}, which is no product or list")
@@ -163,8 +167,6 @@ class Fetcher:
         return entry
 
     async def _original_of(self, entry: Entry, page: Page, follows_canonical: bool) -> Entry | None:
-        if not (page.address.parameters or page.canonical):
-            return None
         comparison = await self._twins.compare(page, follows_canonical)
         for other in comparison.fetched:
             other.entry = await self._entry_for(other.address, entry)

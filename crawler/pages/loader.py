@@ -1,7 +1,7 @@
 """Requests a page and opens what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from catalog import limits
 from crawler.clerk import in_thread
@@ -13,6 +13,7 @@ from crawler.net.session import REFUSALS, Screen
 from crawler.pages.challenge import has_challenge_header
 from crawler.pages.markup import Page, is_html, looks_like_html, open_page
 from crawler.plan import PageReading
+from crawler.urls import known
 from crawler.urls.normal import address_of
 from crawler.urls.reasons import Skip
 from crawler.urls.scope import Source
@@ -30,6 +31,7 @@ class Answer:
     page: Page | None = None
     """Of a successful answer in HTML that is the shop's own."""
     is_challenge: bool = False
+    is_maintenance: bool = False
 
     @property
     def is_refusal(self) -> bool:
@@ -37,12 +39,19 @@ class Answer:
 
     @property
     def is_sound(self) -> bool:
-        return not (self.error or self.is_challenge) and (self.reply.is_success or self.reply.status == 304)
+        is_the_shops = not (self.error or self.is_challenge or self.is_maintenance)
+        return is_the_shops and (self.reply.is_success or self.reply.status == 304)
+
+    @property
+    def is_outage(self) -> bool:
+        return self.is_maintenance or self.reply.status >= 500
 
     @property
     def cause(self) -> str:
         if self.error:
             return str(self.error)
+        if self.is_maintenance:
+            return "it answers with a maintenance page"
         return "it answers with a challenge page" if self.is_challenge else f"it answers {self.reply.status}"
 
 
@@ -80,7 +89,7 @@ class Loader:
         """Raises only HaltError and StorageError."""
         context = self._context
         try:
-            reply = await context.session.get(url, self._wanted, headers, screen or self._screen)
+            reply = await context.session.get(url, self._wanted_at(url), headers, screen or self._screen)
         except FetchError as error:
             return Answer(Reply(url=url), error)
         answer = Answer(reply, is_challenge=has_challenge_header(reply.headers))
@@ -96,6 +105,7 @@ class Loader:
         ):
             page = await self.open(reply.url, reply.body, reply.headers)
             answer.is_challenge |= page.is_challenge
+            answer.is_maintenance = page.is_maintenance and not answer.is_challenge
             answer.page = page if answer.is_sound else None
         return answer
 
@@ -116,6 +126,14 @@ class Loader:
             self._context.scope.rules,
         )
         return await in_thread(commons.short_work, commons.readers.read_page, *arguments)
+
+    def _wanted_at(self, url: str) -> Wanted:
+        """A cookie set for `?currency=USD` would switch every later page, unless the operator chose it."""
+        address = address_of(url) if "?" in url else None
+        names_currency = address and any(known.is_currency_name(p.name) for p in address.parameters)
+        if names_currency and address != self._context.scope.home:
+            return replace(self._wanted, keeps_cookies=False)
+        return self._wanted
 
     def _screen(self, url: str, source: str = Source.LINK) -> Skip | None:
         """A start URL passes the skips, and so does where it leads; but no redirect leads to an action."""

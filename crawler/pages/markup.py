@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from catalog import limits
 from crawler.net.client import ROBOTS_TOKEN
-from crawler.pages.challenge import is_challenge
+from crawler.pages.challenge import is_challenge, is_maintenance, sparse_text
 from crawler.urls.normal import Address, resolve
 from site_rules.decoding import decode_page
 from site_rules.document import Document
@@ -51,6 +51,7 @@ class Page:
     api_root: str | None = None
     directives: set[str] = field(default_factory=set)
     is_challenge: bool = False
+    is_maintenance: bool = False
 
     @property
     def is_noindex(self) -> bool:
@@ -91,7 +92,9 @@ def open_page(url: str, address: Address, body: bytes, headers: Mapping[str, str
     page.base_url = (base and resolve(base, url)) or url
     del page.hrefs[limits.LINKS_PER_PAGE :], page.nofollow_hrefs[limits.LINKS_PER_PAGE :]
     page.ruled_next = next_urls(rules, document)
-    page.is_challenge = is_challenge(document, len(page.hrefs))
+    if (text := sparse_text(document, len(page.hrefs))) is not None:
+        page.is_challenge = is_challenge(document, text)
+        page.is_maintenance = is_maintenance(text)
     return page
 
 

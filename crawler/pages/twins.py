@@ -1,6 +1,6 @@
-"""Finds the page that a new URL merely repeats: itself without a parameter, or its canonical link.
+"""Finds the page that a new URL merely repeats: itself without a parameter, its canonical link, or its kin.
 
-Neither hint is taken on trust. Two product pages are one only if the parser reads the same offers in both,
+No hint is taken on trust. Two product pages are one only if the parser reads the same offers in both,
 so variants that share a canonical link stay apart.
 """
 
@@ -11,22 +11,27 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
+from catalog.db.tables.crawl import frontier
 from catalog.db.tables.pages import page as pages
 from catalog.offer import PageKind
 from catalog.pages import StoredPage, load_pages
 from crawler.clerk import in_thread
 from crawler.context import VisitContext
 from crawler.frontier.entries import Entry, State, entries_by_key
+from crawler.pages.kin import Kin
 from crawler.pages.loader import Answer, Loader
 from crawler.pages.markup import Page
 from crawler.plan import PageReading
-from crawler.urls.normal import Address, Parameter, normalise
+from crawler.urls.normal import Address, Parameter, address_of, normalise
 from crawler.urls.parameters import is_token
 from crawler.urls.shapes import shape_of
 from site_rules.node_text import visible_text
 
 _FRUITLESS_LOOKUPS = 5
 _FALSE_CANONICALS = 5
+# What a wrong hint costs a pair of URL shapes, on a product page and on another, and their budget.
+_FALSE_RELATIVE, _NO_PRODUCT, _FALSE_RELATIVES = 8, 1, 32
+_REMEMBERED_PAGES, _FOR_EACH_SHOP, _FROM_EARLIER_VISITS = 50_000, 200, 2000
 _WORD_WITH_DIGITS = re.compile(r"\b[^\W\d]*+\d\w*+")
 
 
@@ -52,6 +57,8 @@ class Twins:
         self._loader = loader
         self._fruitless: Counter[tuple[str, str]] = Counter()
         self._canonical_credit = _FALSE_CANONICALS
+        self._kin: Kin | None = None
+        self._false_relatives: Counter[str] = Counter()
 
     async def compare(self, page: Page, follows_canonical: bool) -> Comparison:
         comparison = Comparison()
@@ -61,6 +68,8 @@ class Twins:
                 return comparison
         if page.canonical and follows_canonical and self._canonical_credit > 0:
             await self._try_canonical(page.canonical, page, comparison)
+        if comparison.original is None and not self._context.state.has_catalog:
+            await self._try_relative(page, comparison)
         return comparison
 
     async def _try_without(self, parameter: Parameter, page: Page, comparison: Comparison) -> None:
@@ -98,6 +107,46 @@ class Twins:
             comparison.original = other
         if other.answer and not leads_back:
             comparison.fetched.append(other)
+
+    async def _try_relative(self, page: Page, comparison: Comparison) -> None:
+        kin = self._kin = self._kin or await self._earlier_products()
+        url = kin.relative_of(page.address)
+        address = address_of(url) if url else None
+        if address and address.key != page.address.key:
+            place = f"{shape_of(page.address)} {shape_of(address)}"
+            if self._false_relatives[place] < _FALSE_RELATIVES:
+                ours = await self._loader.read(page)
+                if _offers_of(ours):
+                    await self._try_copy_of(address, page, ours, comparison)
+                cost = _FALSE_RELATIVE if _offers_of(ours) else _NO_PRODUCT
+                self._false_relatives[place] += -cost if comparison.original else cost
+        if comparison.original is None:
+            kin.remember(page.address)
+
+    async def _try_copy_of(
+        self, address: Address, page: Page, ours: PageReading, comparison: Comparison
+    ) -> None:
+        """With only the URL for a hint, the pictures must agree too: colours may differ in nothing else."""
+        if any(other.address.key == address.key for other in comparison.fetched):
+            return
+        other = await self._look_at(address, may_request=False)
+        if other.page and other.page.address.key != page.address.key:
+            theirs = await self._loader.read(other.page)
+            if _offers_of(ours) == _offers_of(theirs) and _pictures_of(ours) <= _pictures_of(theirs):
+                comparison.original = other
+            if other.answer:
+                comparison.fetched.append(other)
+
+    async def _earlier_products(self) -> Kin:
+        context = self._context
+        kin = Kin(lambda: context.commons.share_of(_REMEMBERED_PAGES, _FOR_EACH_SHOP))
+        if context.state.visited_at:
+            is_live = (frontier.c.has_offers, frontier.c.state == State.FETCHED)
+            query = select(frontier.c.url).where(frontier.c.shop_id == context.shop.id, *is_live)
+            query = query.limit(min(kin.room, _FROM_EARLIER_VISITS))
+            for url in await context.save_and(lambda db: db.scalars(query).all()):
+                kin.remember(address_of(url))
+        return kin
 
     async def _look_at(self, address: Address, may_request: bool) -> Candidate:
         """The page at an address: its stored copy if this visit made that, else by a request."""
@@ -141,6 +190,10 @@ def _offers_of(reading: PageReading) -> frozenset[Hashable]:
         (o.title, o.price, o.currency, o.condition, o.sku, o.gtin, o.variant, o.variant_id)
         for o in (reading.offers if reading.kind is PageKind.PRODUCT else ())
     )
+
+
+def _pictures_of(reading: PageReading) -> set[str]:
+    return {offer.image_url.rpartition("/")[2] for offer in reading.offers if offer.image_url}
 
 
 def _show_the_same(first: Page, second: Page, parameter: Parameter) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, select
 
 from catalog.db.tables.crawl import frontier
 from catalog.shops import Health
@@ -10,6 +10,7 @@ from crawler.context import VisitContext
 from crawler.frontier.entries import Entry, State
 from crawler.net.errors import HaltError
 from crawler.pages.loader import Answer, Loader, conditions_of
+from crawler.pages.markup import Page
 
 _REFUSALS_IN_A_ROW = 3
 _FAILURES_IN_A_ROW = 5
@@ -18,6 +19,10 @@ _FAILURES_IN_A_ROW = 5
 _RUNS_BESIDE_A_PRODUCT, _RUNS_BESIDE_ANY_PAGE = 10, 1
 _FRONT_PAGE_SECONDS = 60
 _LOSSES_BETWEEN_CHECKS = 20
+# How many other products are asked for before a redirect is believed, and how few prove nothing.
+_CONTROLS, _FEWEST_CONTROLS = 4, 3
+# A page with more links is part of a working shop, whose other pages are still worth fetching.
+_LINKS_OF_A_NOTICE = 10
 
 
 def halt_for(answer: Answer, url: str) -> HaltError:
@@ -39,6 +44,9 @@ class Watch:
         """Since the last success; with whether it was a challenge."""
         self._front_page_seen = float("-inf")
         self._losses = 0
+        self._products_stand = False
+        """Another product has answered for itself since the front page was last seen."""
+        self._catch_all: str | None = None
 
     def note_success(self, url: str) -> None:
         self.successes += 1
@@ -48,6 +56,7 @@ class Watch:
 
     def note_front_page(self) -> None:
         self._front_page_seen, self._losses = time.monotonic(), 0
+        self._products_stand = False
 
     async def note_trouble(self, answer: Answer, entry: Entry) -> None:
         """Raises HaltError when the trouble is the whole shop's."""
@@ -82,6 +91,29 @@ class Watch:
                 raise halt_for(answer, home_url)
             self.note_front_page()
 
+    async def is_catch_all(self, entry: Entry, target: Page) -> bool:
+        """Whether other products redirect to the same page, as in an outage, so that this one is not gone."""
+        if target.address.key == self._catch_all:
+            return True
+        if self._products_stand:
+            return False
+        controls = [control for control in await self._controls(_CONTROLS + 1) if control[0] != entry.url]
+        if len(controls) < _FEWEST_CONTROLS:
+            return False
+        for control in controls[:_CONTROLS]:
+            answer = await self._loader.load(*control)
+            if answer.page is None or answer.page.address.key != target.address.key:
+                self._products_stand = True
+                return False
+        return True
+
+    def note_catch_all(self, target: Page) -> None:
+        """Raises HaltError if the page is a mere notice."""
+        self._catch_all = target.address.key
+        if len(target.hrefs) <= _LINKS_OF_A_NOTICE:
+            message = f"The shop seems to be down. Its product pages all redirect to {target.address}."
+            raise HaltError(message, Health.FAILING)
+
     async def conclude(self) -> None:
         """Raises HaltError if the visit ran out of pages in the middle of what looks like a block."""
         if self._last_refusal:
@@ -100,17 +132,20 @@ class Watch:
 
     async def _a_product_answers(self) -> bool | None:
         """Ask for a product's page that worked last time. None if there is none."""
-        is_good = (frontier.c.has_offers, frontier.c.state == State.FETCHED, frontier.c.failures == 0)
-        query = select(frontier.c.url, frontier.c.etag, frontier.c.modified).where(
-            frontier.c.shop_id == self._context.shop.id, frontier.c.depth > 0, *is_good
-        )
-
-        def find(db: Connection) -> tuple[str, dict[str, str]] | None:
-            row = db.execute(query.order_by(frontier.c.due_at.desc()).limit(1)).first()
-            return (row.url, conditions_of(row.etag, row.modified)) if row else None
-
-        control = await self._context.save_and(find)
-        if control is None:
+        controls = await self._controls(1, frontier.c.failures == 0)
+        if not controls:
             return None
-        answer = await self._loader.load(*control)
-        return not (answer.is_refusal or answer.error or answer.reply.status >= 500)
+        answer = await self._loader.load(*controls[0])
+        return not (answer.is_refusal or answer.error or answer.is_outage)
+
+    async def _controls(self, count: int, *also: ColumnElement[bool]) -> list[tuple[str, dict[str, str]]]:
+        """Requests for the product pages that are likeliest to work: unfailing, and due last."""
+        is_good = (frontier.c.has_offers, frontier.c.state == State.FETCHED, *also)
+        query = (
+            select(frontier.c.url, frontier.c.etag, frontier.c.modified)
+            .where(frontier.c.shop_id == self._context.shop.id, frontier.c.depth > 0, *is_good)
+            .order_by(frontier.c.failures, frontier.c.due_at.desc(), frontier.c.id.desc())
+            .limit(count)
+        )
+        rows = await self._context.save_and(lambda db: db.execute(query).all())
+        return [(row.url, conditions_of(row.etag, row.modified)) for row in rows]

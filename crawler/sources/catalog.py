@@ -39,6 +39,8 @@ PAGE_SIZES = {"shopify": 250, "woocommerce": 100}
 
 _SHOPIFY_CURRENCY = re.compile(r"""Shopify\.currency\s*=\s*\{[^}]{0,100}?active['"]?\s*:\s*['"]([A-Z]{3})""")
 _PARENTS_A_REQUEST = 25
+_SHOPIFY_SIGNS = re.compile(r"Shopify\.(?:shop|theme|currency)\b")
+_WOOCOMMERCE_SIGNS = re.compile(r"""/wc/store/|plugins/woocommerce|class=["'][^"'<>]{0,500}\bwoocommerce""")
 
 
 @dataclass(slots=True)
@@ -195,6 +197,15 @@ class CatalogReader:
         for entry in read:
             entry.due_at = due_at
         write_entries(db, read, ("due_at",))
+
+
+def hinted_platform(front: Page) -> str | None:
+    """For a theme without the fingerprints of the bundled rules. A wrong guess costs one request a round."""
+    text = front.document.text
+    says_shopify = "x-shopid" in front.headers or "shopify" in front.headers.get("powered-by", "").lower()
+    if says_shopify or _SHOPIFY_SIGNS.search(text):
+        return "shopify"
+    return "woocommerce" if _WOOCOMMERCE_SIGNS.search(text) else None
 
 
 def _number(reply: Reply, header: str) -> int | None:

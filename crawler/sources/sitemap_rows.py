@@ -11,7 +11,7 @@ from catalog.db.columns import digest_of
 from catalog.db.statements import chunks, update_by_id, upsert
 from catalog.db.tables.crawl import frontier, sitemap
 from crawler.frontier.entries import Entry, State, write_entries
-from crawler.frontier.intake import Intake
+from crawler.frontier.intake import Intake, best_links
 from crawler.frontier.outcomes import Link
 from crawler.state import CrawlState
 from crawler.urls.reasons import Skip
@@ -65,7 +65,8 @@ def take_listed(
     db: Connection, state: CrawlState, sitemap_id: int, listed: Sequence[Dated]
 ) -> tuple[list[int], list[tuple[int, datetime]]]:
     """Add new URLs. Returns the ids of the known ones, and the id and new date of those whose date rose."""
-    by_key = {link.address.key: (link, lastmod) for link, lastmod in listed}
+    dates = dict(listed)
+    by_key = {key: (link, dates[link]) for key, link in best_links(dates).items()}
     intake = Intake(db, state, by_key)
     for key, (link, lastmod) in by_key.items():
         intake.add(key, link, sitemap_id=sitemap_id, lastmod=lastmod)
@@ -89,7 +90,12 @@ def take_listed(
 
 def _has_risen(entry: Entry, lastmod: datetime) -> bool:
     is_followed = entry.state in (State.FETCHED, State.GONE) or entry.reason == Skip.MOVED
-    return is_followed and entry.fetched_at is not None and lastmod > (entry.lastmod or entry.fetched_at)
+    if not is_followed or entry.fetched_at is None:
+        return False
+    # A date in the future was wrong, and must not hide the true ones that follow it.
+    if entry.lastmod and entry.lastmod > utc_now():
+        return lastmod != entry.lastmod
+    return lastmod > (entry.lastmod or entry.fetched_at)
 
 
 def announce(db: Connection, risen: Sequence[tuple[int, datetime]]) -> None:

@@ -13,7 +13,7 @@ from crawler.urls.reasons import Skip
 
 _PAGE_EXTENSION = re.compile(r"\.(?:php\d?|s?html?|aspx?|jsp|cfm|cgi|do|js|json)$", re.IGNORECASE)
 _ROUTE_PARTS = re.compile(r"[/.|]")
-_COUNTED = re.compile(r"[\d:,]+|[A-Z]{3}|eur|usd|gbp|chf")
+_COUNTED = re.compile(r"[\d:,]+|[A-Z]{3}|eur|usd|gbp|chf|czk|pln|huf|sek|dkk|nok|cad|aud|jpy")
 _NUMBER = re.compile(r"\d+")
 _YES = ("", "1", "true", "yes")
 _REPEATS = 3
@@ -67,11 +67,17 @@ def _is_action_path(words: Sequence[str], opening: Sequence[str]) -> bool:
         return True
     if any(known.is_verb(verb) and _is_area(area) for area, verb in pairwise(words)):
         return True
+    if known.is_action_after_id(_step_after_id(words)):
+        return True
     if not opening:
         return False
     if known.is_ambiguous_area(opening[0]):
         return not known.is_harmless_alone(opening[0]) and all(map(_COUNTED.fullmatch, opening[1:]))
     return known.is_action_area(opening[0])
+
+
+def _step_after_id(words: Sequence[str]) -> str:
+    return words[-1] if len(words) > 1 and words[-2].isdecimal() else ""
 
 
 def _is_area(word: str) -> bool:

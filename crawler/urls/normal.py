@@ -14,6 +14,7 @@ _PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]+)([^?#]*)\??([^#]*)")
 _SESSION_IN_PATH = re.compile(
     r";(?:jsessionid|phpsessid|sid)=[^/;]*|/\((?:[A-Z]\(\w+\))+\)(?=/)", re.IGNORECASE
 )
+_TOKEN_IN_PATH = re.compile(r";(\w+)=(?=[A-Za-z]*\d)([A-Za-z0-9]{8,})(?=[/;]|$)")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _LONE_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -110,10 +111,23 @@ def origin_of(url: str) -> str:
 
 def _normal_path(path: str) -> str:
     path = _normal_escapes(path)
-    while (plain := _SESSION_IN_PATH.sub("", path)) != path:
+    while (plain := _without_sessions(path)) != path:
         # Cutting can bare a dot segment, as in `/a/..;jsessionid=1`.
         path = join_url("http://host/", f"http://host{plain}").removeprefix("http://host")
     return path or "/"
+
+
+def _without_sessions(path: str) -> str:
+    """A servlet's session id goes by any name that its shop gives it."""
+    path = _SESSION_IN_PATH.sub("", path)
+    return _TOKEN_IN_PATH.sub(_unless_session, path) if ";" in path else path
+
+
+def _unless_session(found: re.Match[str]) -> str:
+    name, value = found.groups()
+    return (
+        found[0] if known.is_identity_name(name) or known.is_variant_name(name) or value.isdecimal() else ""
+    )
 
 
 def _normal_parameters(query: str) -> tuple[Parameter, ...]:

@@ -125,15 +125,18 @@ CHALLENGE = "<html><title>Just a moment...</title><body>Checking your browser</b
 
 
 @sqlite_only
-@pytest.mark.parametrize("spares_front_page", [False, True])
 @pytest.mark.parametrize(
-    ("reply", "status"),
+    ("reply", "status", "spares_front_page"),
     [
-        (Reply("Forbidden", 403), "blocked"),
-        (Reply(CHALLENGE), "blocked"),
-        (Reply(CHALLENGE, 503), "blocked"),
-        (Reply("", 429), "blocked"),
-        (Reply("Oops", 500), "failing"),
+        (Reply("Forbidden", 403), "blocked", False),
+        (Reply("Forbidden", 403), "blocked", True),
+        (Reply(CHALLENGE), "blocked", True),
+        (Reply(CHALLENGE, 503), "blocked", False),
+        (Reply("", 429), "blocked", True),
+        (Reply("Oops", 500), "failing", False),
+        (Reply("Oops", 500), "failing", True),
+        (Reply(page("We’ll be back soon")), "failing", False),
+        (Reply(page("Down for maintenance")), "failing", True),
     ],
 )
 def test_a_block_or_an_outage_stops_the_crawl_and_takes_no_offer(
@@ -218,3 +221,54 @@ def test_urls_that_have_long_been_gone_are_forgotten(operator, site):
     tidy(operator.database, operator.settings)
     assert "never seen" in operator.explain("/missing")
     assert "Fetched" in operator.explain("/")
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("status", "links", "health"), [(301, 0, "failing"), (302, 0, "failing"), (302, 20, "ok")]
+)
+def test_a_shop_that_redirects_everything_to_one_notice_takes_no_offer(operator, site, status, links, health):
+    site.sell(6)
+    operator.add(site)
+    operator.crawl()
+    site.pages["/closed"] = page("Zaprto", *["/"] * links)
+    site.override = lambda r: None if r.path in ("/robots.txt", "/closed") else redirect("/closed", status)
+    for _ in range(2):
+        assert operator.crawl(full=True).status == health
+    assert len(operator.prices()) == 6
+
+    site.override = lambda request: None
+    assert operator.crawl().status == "ok"
+
+
+@sqlite_only
+def test_pages_that_all_showed_one_error_are_no_duplicates_for_good(operator, site):
+    site.sell(4)
+    site.override = lambda request: page("Oops") if "/p/" in request.path else None
+    operator.add(site)
+    operator.crawl()
+    site.override = lambda request: None
+    operator.crawl(full=True)
+    assert len(operator.prices()) == 4
+
+
+@sqlite_only
+def test_a_date_in_the_future_hides_no_later_change(operator, site):
+    (path,) = site.sell(1)
+    site.list_in_sitemap({path: "2999-01-01"})
+    operator.add(site)
+    operator.crawl()
+    site.pages[path] = product("Item 0", 11)
+    site.list_in_sitemap({path: "2020-01-02"})
+    operator.crawl()
+    assert operator.prices() == {"Item 0": 11}
+
+
+@sqlite_only
+def test_a_page_dated_today_is_not_trusted_to_announce_its_next_change(operator, site):
+    paths, dates = shop_with_sitemap(operator, site, 4)
+    site.pages |= {path: product(f"Item {n}", 11 + n) for n, path in enumerate(paths)}
+    site.list_in_sitemap(dict.fromkeys(dates, utc_now().date().isoformat()))
+    operator.crawl()
+    dues = operator.rows(select(frontier.c.due_at).where(frontier.c.has_offers))
+    assert max(due for (due,) in dues) < utc_now() + timedelta(days=1)

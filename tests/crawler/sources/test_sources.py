@@ -164,3 +164,18 @@ def test_a_feed_is_the_whole_catalogue_unless_it_comes_cut_off(operator, site):
     summary = operator.crawl()
     assert (summary.status, summary.gone, len(operator.prices())) == ("ok", 1, 2)
     assert not list((operator.settings.data_dir / "downloads").iterdir())
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("front", "asked"),
+    [
+        (Reply(page("Shop"), headers={"Powered-By": "Shopify"}), "/products.json"),
+        ('<html><body class="home woocommerce-js"><h1>Shop</h1>', "/wc/store/v1/products"),
+    ],
+)
+def test_a_platform_is_tried_on_a_hint_when_the_theme_has_no_fingerprint(operator, site, front, asked):
+    site.pages["/"] = front
+    operator.add(site)
+    assert operator.crawl().status == "ok"
+    assert len(site.asked(asked)) == 1

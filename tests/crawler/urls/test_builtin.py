@@ -13,6 +13,7 @@ SKIPPED = {
         /index.php?route=account/login /index.php?route=product%2Fcompare /index.php?main_page=shopping_cart
         /list.php?action=buy_now&products_id=3 /logout /user/sign-out /currency/USD /currency/switch?to=USD
         /?setCurrency=USD /basket /basket/add/3 /basket/12 /kosarica.php?dodaj=3 /Warenkorb/ /p/12/add
+        /p/12/compare /p/12/buy /mug?cart_add=1 /mug?add_wishlist=3 /add_cart.php?id=1 /set-language/de
     """,
     "file": "/manual.pdf /a/photo.JPG?v=2 /style.css /app.js /pack.tar.gz /song.midi",
     "search": "/search?q=mug /en/search/ /catalogsearch/result/?q=a /index.php?route=product/search",
@@ -25,7 +26,7 @@ SKIPPED = {
         /research /p/search-light /node.js-book /list?currency=EUR /list?lang=de /list?page=2 /?p=12
         /show?view=set&id=5 /index.php?page=switch&id=3 /index.php?route=product/product&product_id=3
         /item?action=view&id=3 /search?cgid=shoes /c/1/1/1 /tea/tea/tea /shop?filter_colour=red
-        /list?q=Colour-Red
+        /list?q=Colour-Red /buy/12 /garden/12/cart
     """,
 }
 

@@ -68,3 +68,9 @@ PIECES = "/ // . .. %2e % %25 %3 6 1 ? & = # ; ;jsessionid=1 (S(a)) amp; amp%3B 
 def test_normalising_twice_is_the_same_as_once(href):
     once = normalise(href, BASE)
     assert once is None or normalise(str(once)) == once
+
+
+def test_a_session_id_of_any_name_is_cut_from_the_path_and_an_identity_is_not():
+    assert normalise("https://shop.example/mug;visit=k81x77ab03?a=1").target == "/mug?a=1"
+    for path in ("/mug;sku=AB12345678", "/mug;nr=12345678", "/mug;finish=stainless"):
+        assert normalise(f"https://shop.example{path}").target == path
