@@ -4,7 +4,7 @@ from flask import Blueprint, Flask
 from werkzeug.routing import IntegerConverter
 
 from admin_gui import api, assets, metrics
-from admin_gui.errors import register_error_pages
+from admin_gui.errors import answer_unrouted, register_error_pages
 from admin_gui.guard import PAGES, install_guard
 from admin_gui.rule_editor import wiring as rule_editor
 from admin_gui.tasks.publishing import publish_changes
@@ -54,6 +54,7 @@ def register_admin(app: Flask) -> None:
     app.config["MAX_FORM_MEMORY_SIZE"] = limits.REQUEST_BYTES
     app.url_map.converters["id"] = _RowId
     install_guard(app)
+    app.before_request(answer_unrouted)
     prepare_templates(app)
     pages = Blueprint("admin", __name__, url_prefix=PAGES, template_folder="templates")
     register_error_pages(pages)

@@ -54,6 +54,11 @@ class ShopFacts:
         return max(self.requests_today / self.daily_pages, self.bytes_today / (self.daily_megabytes * MB))
 
     @property
+    def nearer_budget(self) -> str:
+        """Which one `budget_share` is of."""
+        return "page budget" if self.budget_share == self.requests_today / self.daily_pages else "data budget"
+
+    @property
     def recent_requests(self) -> int:
         return sum(day.requests for day in self.week)
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from catalog import limits
 from catalog.errors import InputError
 
-TypedSelectors = Annotated[list[dict[str, str]], Field(max_length=50)]
+TypedSelectors = Annotated[list[dict[str, str]], Field(max_length=limits.TYPED_SELECTORS)]
 FieldKey = Annotated[str, Field(max_length=limits.NAME_LENGTH)]
 
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from PIL import ImageColor
 
+from catalog import limits
+
 Colour = tuple[int, int, int]
 
 _BLACK: Colour = (21, 27, 38)
 _WHITE: Colour = (255, 255, 255)
 _LEAST_CONTRAST = 4.5
-_LONGEST_STYLE = 2000
 _KEPT = {
     "font-weight": re.compile(r"bold|normal|[1-9]00"),
     "font-style": re.compile(r"italic|normal"),
@@ -30,7 +31,7 @@ class Ink(NamedTuple):
 
 
 def declarations(attributes: Mapping[str, str | None]) -> dict[str, str]:
-    style = (attributes.get("style") or "")[:_LONGEST_STYLE].lower().replace("!important", "")
+    style = (attributes.get("style") or "")[: limits.STYLE_LENGTH].lower().replace("!important", "")
     pairs = (part.partition(":") for part in style.split(";"))
     return {name.strip(): value.strip() for name, _, value in pairs if value}
 

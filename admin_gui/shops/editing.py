@@ -19,6 +19,9 @@ from site_rules.model import Rules
 
 _RULE_SETTINGS: tuple[Literal["locale", "currency"], ...] = ("locale", "currency")
 _RULE_LISTS: tuple[Literal["allow", "deny"], ...] = ("allow", "deny")
+_CAUSES = dict.fromkeys(("decimal_parsing", "decimal_type"), "it must be an amount such as 4.90") | {
+    "int_parsing_size": "it is too large"
+}
 
 
 def _no_truth_value(value: object) -> object:
@@ -67,6 +70,7 @@ def read_changes(values: Mapping[str, Any], labels: Mapping[str, str] | None = N
             raise InputError(f"A shop has no setting named {name!r}.") from None
         cause = problem["msg"].removeprefix("Value error, ").partition(", unable")[0]
         cause = cause.replace("Input should", "it must").replace("a valid integer", "a whole number")
+        cause = _CAUSES.get(problem["type"], cause)
         raise InputError(f"{(labels or {}).get(name, name)} is wrong: {cause}.") from None
 
 

@@ -15,6 +15,8 @@ from search_web.context import current_database
 blueprint = Blueprint("login", __name__)
 
 TOO_MANY_TRIES = "Too many wrong passwords. Try again when the next hour begins."
+# A browser resolves `..`, also when it is written `%2e%2e`, and would leave the admin by it.
+_ADMIN_ADDRESS = re.compile(r"(?![^?]*(?:\.|%2e){2})/admin/[!-~]*", re.IGNORECASE)
 
 
 @blueprint.get("/login")
@@ -32,7 +34,7 @@ def enter() -> ResponseReturnValue:
         return form("That is not the password."), 403
     log_in()
     wanted = request.args.get("next", "")
-    is_ours = re.fullmatch(r"/admin/[!-~]*", wanted)
+    is_ours = _ADMIN_ADDRESS.fullmatch(wanted)
     return redirect(request.script_root + wanted if is_ours else url_for("admin.dashboard.show"), 303)
 
 

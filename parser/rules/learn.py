@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from catalog import limits
 from catalog.errors import InputError
 from catalog.offer import Offer, PageKind
 from parser.page import read_page
@@ -22,8 +23,6 @@ from site_rules.selectors import Scope
 
 __all__ = ["Example", "Learned", "known_values", "learn_rules"]
 
-MOST_EXAMPLES = 12
-MOST_OTHERS = 30
 _MOST_DOUBTERS = 3
 # Markup is stated by the shop. A guess from the page's looks is not good enough to teach with.
 _TRUSTED_SOURCES = ("rule", "platform-rule", "json-ld", "microdata", "rdfa", "opengraph")
@@ -50,10 +49,14 @@ def learn_rules(examples: Sequence[Example], others: Sequence[Document] = (), ba
     """
     base = parse_rules(base_text, "rules")
     notation = Notation(base.locale, base.currency)
-    lessons = [lesson for each in examples[:MOST_EXAMPLES] if (lesson := Lesson(each, notation)).wanted]
+    lessons = [
+        lesson for each in examples[: limits.RULE_EXAMPLES] if (lesson := Lesson(each, notation)).wanted
+    ]
     if not lessons:
         raise InputError("Learning needs at least one product page with its title and price.")
-    others = [*(example.document for example in examples[MOST_EXAMPLES:]), *others][:MOST_OTHERS]
+    others = [*(example.document for example in examples[limits.RULE_EXAMPLES :]), *others][
+        : limits.RULE_CHECKING_PAGES
+    ]
     readings = {page: _read_unaided(page) for page in others}
     lists = [page for page in others if readings[page].kind is PageKind.LISTING]
     unknown = [page for page in others if page not in lists]

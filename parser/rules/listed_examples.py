@@ -4,8 +4,9 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
+from catalog import limits
 from catalog.errors import InputError
-from parser.rules.learn import MOST_EXAMPLES, MOST_OTHERS, Example, known_values
+from parser.rules.learn import Example, known_values
 from parser.saved_pages import SavedPage, read_page_list
 from site_rules.decoding import decode_page
 from site_rules.document import Document
@@ -21,10 +22,10 @@ def examples_in(
     A page with no values that cannot be read is reported to `on_skip`.
     """
     pages = read_page_list(page_list)
-    typed = [page for page in pages if page.values][: MOST_EXAMPLES + MOST_OTHERS]
+    typed = [page for page in pages if page.values][: limits.RULE_EXAMPLES + limits.RULE_CHECKING_PAGES]
     examples = [Example(_document(page, encoding), page.values, page.file) for page in typed]
     others: dict[Document, str] = {}
-    for page in [page for page in pages if not page.values][:MOST_OTHERS]:
+    for page in [page for page in pages if not page.values][: limits.RULE_CHECKING_PAGES]:
         try:
             others[_document(page, encoding)] = page.file
         except InputError as error:

@@ -20,6 +20,7 @@ from site_rules.node_text import visible_text
 from site_rules.selectors import Found, Scope
 
 Reader = Callable[[LexborNode], str]
+Notation = tuple[str | None, str | None]
 
 _NOT_TO_PAY = frozenset({"old", "saving", "shipping", "instalment", "unit", "net", "member"})
 _LABEL_WORDS = 3
@@ -40,8 +41,11 @@ class _Amount(NamedTuple):
     """The text on each side, up to the next number."""
 
 
+_Weighed = tuple[_Amount, frozenset[str]]
+
+
 def payable(
-    scope: Scope, findings: Iterable[Found], regex: str | None, read: Reader, notation: tuple[str | None, ...]
+    scope: Scope, findings: Iterable[Found], regex: str | None, read: Reader, notation: Notation
 ) -> Found | None:
     """None unless exactly one amount is left."""
     own = list(
@@ -51,26 +55,50 @@ def payable(
         return own[0] if len({found.value for found in own}) == 1 else None
     if _is_priceless_among_twins(own):
         return None
-    left: list[tuple[_Amount, frozenset[str]]] = []
-    for found in own:
-        weighed = ((amount, _kinds(amount, read)) for amount in _amounts(found, notation))
-        fit = [(amount, kinds) for amount, kinds in weighed if not kinds & _NOT_TO_PAY]
-        if regex:
-            fit = [each for each in fit if found.value in _text_of(each[0])] or [
-                each for each in fit if patterns.search(regex, _in_context(each[0]))
-            ]
-        left += fit
-    left = [each for each in left if each[0].written.sign] or [each for each in left if _is_money(each[0])]
-    left = (
-        [each for each in left if "current" in each[1]]
-        or [each for each in left if "regular" not in each[1]]
-        or left
-    )
-    if len({amount.value for amount, _ in left}) != 1:
-        return None
+    left = _likeliest([each for found in own for each in _fitting(found, regex, read, notation)])
+    if not left:
+        return _sold_by_measure(own, read, notation)
     amount, kinds = left[0]
+    if not all(other.value == amount.value or _follows_as_former(other, amount) for other, _ in left):
+        return None
     chosen = amount if "current" in kinds else _unless_reduced(scope, amount, read, notation)
-    return chosen and chosen.found._replace(value=_text_of(chosen))
+    return chosen and _as_found(chosen)
+
+
+def _fitting(found: Found, regex: str | None, read: Reader, notation: Notation) -> list[_Weighed]:
+    """The amounts that nothing marks as another kind of price, and that the regex takes."""
+    weighed = ((amount, _kinds(amount, read)) for amount in _amounts(found, notation))
+    fit = [(amount, kinds) for amount, kinds in weighed if not kinds & _NOT_TO_PAY]
+    if not regex:
+        return fit
+    # A regex for `Price:` stops at `Old Price:`, so it gets a second try at each amount.
+    return [each for each in fit if found.value in _text_of(each[0])] or [
+        each for each in fit if patterns.search(regex, _in_context(each[0]))
+    ]
+
+
+def _likeliest(fit: list[_Weighed]) -> list[_Weighed]:
+    money = [each for each in fit if each[0].written.sign] or [each for each in fit if _is_money(each[0])]
+    current = [each for each in money if "current" in each[1]]
+    return current or [each for each in money if "regular" not in each[1]] or money
+
+
+def _follows_as_former(other: _Amount, amount: _Amount) -> bool:
+    """As in `€41.30 €49.10`, where only a stylesheet crosses the second out."""
+    is_next = other.found.text == amount.found.text and other.written.start <= amount.written.end + 1
+    return is_next and other.value * _DEEPEST_CUT <= amount.value < other.value
+
+
+def _sold_by_measure(own: list[Found], read: Reader, notation: Notation) -> Found | None:
+    """Cloth at `£12.50 per metre` has no other price."""
+    amounts = list(_amounts(own[0], notation)) if own else []
+    if len(amounts) == 1 and _remarked(amounts[0]) == _kinds(amounts[0], read) & _NOT_TO_PAY == {"unit"}:
+        return _as_found(amounts[0]) if len({found.text for found in own}) == 1 else None
+    return None
+
+
+def _as_found(amount: _Amount) -> Found:
+    return amount.found._replace(value=_text_of(amount))
 
 
 def _is_own(scope: Scope, node: LexborNode | None) -> bool:
@@ -83,7 +111,7 @@ def _is_priceless_among_twins(own: list[Found]) -> bool:
     return bool(names and names[0] and names[0] in names[1:]) and not re.search(r"\d", own[0].text)
 
 
-def _amounts(found: Found, notation: tuple[str | None, ...]) -> Iterator[_Amount]:
+def _amounts(found: Found, notation: Notation) -> Iterator[_Amount]:
     text = even_spacing(found.text)
     numbers = list(islice(written_amounts(text, lenient=True), limits.RULE_PRICES_WEIGHED))
     edges = [0, *(edge for each in numbers for edge in (each.start, each.end)), len(text)]
@@ -171,9 +199,7 @@ def _remarked(amount: _Amount) -> frozenset[str]:
     return frozenset(kinds)
 
 
-def _unless_reduced(
-    scope: Scope, amount: _Amount, read: Reader, notation: tuple[str | None, ...]
-) -> _Amount | None:
+def _unless_reduced(scope: Scope, amount: _Amount, read: Reader, notation: Notation) -> _Amount | None:
     """The amount, or the lower one that a sale put beside it. None if a lower one is there unexplained."""
     box = _box_around(scope, amount.found.node, read)
     nearby = list(_amounts(Found("", read(box), box), notation)) if box else []

@@ -83,6 +83,14 @@ def test_every_page_opens_on_a_fresh_install_and_is_not_cached(app, operator):
             assert "unsafe" not in response.headers["Content-Security-Policy"]
 
 
+def test_a_wrong_address_or_method_is_explained_in_the_admins_own_words(operator, script):
+    missing = operator.get("/admin/shopz")
+    assert missing.status_code == 404 and "Go to the dashboard" in missing.text
+    refused = script.put("/api/v1/admin/shops")
+    assert (refused.status_code, refused.headers["Allow"]) == (405, "GET, HEAD, OPTIONS, POST")
+    assert refused.json["error"].endswith("and not PUT.")
+
+
 def test_shoppers_pages_set_no_cookie_even_for_the_operator(operator):
     for path in ("/", "/search?q=kettle", "/nowhere"):
         headers = operator.get(path).headers

@@ -57,7 +57,7 @@ def test_a_login_leads_back_to_the_admin_page_that_was_wanted_and_nowhere_else(a
     form = client.get("/admin/shops?sort=name").location
     assert log_in(client, "wrong", form).status_code == 403
     assert log_in(client, password, form).location == "/admin/shops?sort=name"
-    for elsewhere in ("https://other.example/admin/", "//other.example", "/admin/%0d%0aX:1"):
+    for elsewhere in ("https://other.example/admin/", "//other.example", "/admin/%0d%0aX:1", "/admin/..//x"):
         assert log_in(client, password, f"/admin/login?next={elsewhere}").location == "/admin/"
 
 

@@ -51,6 +51,8 @@ def price_on(text, body):
                 '<p class="price">Free shipping! 42,95 € (35,20 € excl. VAT)</p>': "42.95",
                 f'<div>{CARD}</div><p class="price">42,95 €</p>': "42.95",
                 '<p class="price">62,95 €</p><p>42,95 €</p>': None,
+                '<p class="price">42,95 € 62,95 €</p>': "42.95",
+                '<p class="price">42,95 € per metre</p>': "42.95",
                 '<p class="price">Call us</p><p class="price">9,95 €</p>': None,
                 f"Sold out<div>{CARD}</div>": None,
             },
