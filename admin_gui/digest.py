@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from admin_gui.care.overview import Group, Overview, overview
-from admin_gui.wording import counted
 from catalog.clock import utc_now
 from catalog.db.database import Database
 from catalog.db.statements import lock
 from catalog.mail.outbox import Mail, queue_mail
 from catalog.settings import Settings
 from catalog.site_values import get_value, set_value
+from catalog.wording import counted
 
 _LAST_DAY = "admin_digest_day"
 _SHOPS_NAMED = 20

@@ -9,6 +9,7 @@ from admin_gui.care.bars import bars
 from admin_gui.care.facts import is_unstarted, own_bytes, own_requests
 from catalog import limits
 from catalog.images import thumbnail_path
+from catalog.wording import counted
 
 
 def prepare_templates(app: Flask) -> None:
@@ -21,7 +22,7 @@ def prepare_templates(app: Flask) -> None:
         thumbnail_path=thumbnail_path,
     )
     app.jinja_env.filters.update(
-        counted=wording.counted,
+        counted=counted,
         duration=wording.duration,
         figure=wording.figure,
         own_bytes=own_bytes,

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from catalog.clock import utc_now
 from catalog.limits import KB
+from catalog.wording import counted
 
 _SPANS = (("day", 86_400, 2), ("hour", 3600, 2), ("minute", 60, 1))
 _PLATFORMS = {name.lower(): name for name in ("BigCommerce", "OpenCart", "PrestaShop", "WooCommerce")}
@@ -11,10 +12,6 @@ _PLATFORMS = {name.lower(): name for name in ("BigCommerce", "OpenCart", "Presta
 
 def figure(number: float) -> str:
     return f"{round(number):,}"
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def size(byte_count: float) -> str:

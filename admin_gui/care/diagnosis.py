@@ -8,10 +8,11 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from admin_gui.care.facts import ShopFacts, is_unstarted
-from admin_gui.wording import counted, size, when
+from admin_gui.wording import size, when
 from catalog.clock import utc_now
 from catalog.limits import MB
 from catalog.shops import Health
+from catalog.wording import counted
 
 LAG = timedelta(minutes=10)
 """A page that has waited this long shows that the parser is behind."""

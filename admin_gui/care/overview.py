@@ -9,7 +9,6 @@ from admin_gui.care.diagnosis import Finding, Trouble, diagnose, troubles
 from admin_gui.care.facts import ShopFacts, shop_facts
 from admin_gui.care.flow import Step, pipeline_flow
 from admin_gui.queues import Queues, queue_lengths
-from admin_gui.wording import counted
 from admin_gui.workers import Crew, current_crew
 from catalog.clock import iso_time
 from catalog.errors import NotFoundError
@@ -17,6 +16,7 @@ from catalog.mail.outbox import outbox_state
 from catalog.money import amount_text
 from catalog.settings import Settings
 from catalog.shops import Shop, all_shops, get_shop
+from catalog.wording import counted
 from crawler.net.meter import Traffic
 
 

@@ -7,12 +7,12 @@ from flask import current_app
 
 from admin_gui.shops.probing import start_probe
 from admin_gui.tasks.runner import Job, current_runner
-from admin_gui.wording import counted
 from catalog import limits
 from catalog.errors import InputError
 from catalog.shop_lists import ShopList, read_shop_list
 from catalog.shops import add_shop, shop_at
 from catalog.text_files import decode_text
+from catalog.wording import counted
 from search_web.context import current_database
 
 ADDING = "adding"

@@ -11,9 +11,9 @@ from admin_gui.shops.actions import resume, unstarted_shops
 from admin_gui.shops.adding import ADDING, Added, add_and_probe, listed_shops, start_adding
 from admin_gui.shops.probing import PROBE, is_promising, start_probe
 from admin_gui.tasks.records import Task, get_task, latest_tasks
-from admin_gui.wording import counted
 from admin_gui.workers import current_crew
 from catalog.errors import InputError
+from catalog.wording import counted
 from search_web.context import current_database
 
 blueprint = Blueprint("new_shops", __name__, url_prefix="/shops")

@@ -9,7 +9,6 @@ from werkzeug import Response
 from admin_gui.forms import done, number_argument, required_id
 from admin_gui.paging import Paging, paging
 from admin_gui.queues import Queues, differing_words, queue_lengths
-from admin_gui.wording import counted
 from catalog.matching.review import keep_apart, merge_products, split_offer
 from catalog.matching.suggestions import list_suggestions
 from catalog.offers.counts import shop_counts
@@ -17,6 +16,7 @@ from catalog.pricing.holds import accept_held, reject_held
 from catalog.pricing.review import held_prices, settle_shop
 from catalog.visits.missed_searches import forget_missed_search, list_missed_searches
 from catalog.visits.reports import list_reports, resolve_report
+from catalog.wording import counted
 from search_web.context import current_database, current_settings
 
 blueprint = Blueprint("review", __name__, url_prefix="/review")

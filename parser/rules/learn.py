@@ -6,6 +6,7 @@ from typing import NamedTuple
 from catalog import limits
 from catalog.errors import InputError
 from catalog.offer import Offer, PageKind
+from catalog.wording import counted
 from parser.page import read_page
 from parser.reading import PageReading
 from parser.rules.anchors import counts_places
@@ -174,5 +175,5 @@ def _checks(
         for field, selectors in fields.items()
     )
     found = f", and find the {', '.join(counts)}" if admitted else ""
-    pages = f"{len(others)} other page{'' if len(others) == 1 else 's'}"
+    pages = counted(len(others), "other page")
     return [f"Of {pages}, the rules take {len(admitted)} for a product's{found}."]
