@@ -92,6 +92,8 @@ class Twins:
             comparison.fetched.append(other)
 
     async def _try_canonical(self, href: str, page: Page, comparison: Comparison) -> None:
+        if href == str(page.address):
+            return
         scope = self._context.scope
         address = scope.normalise(href, page.base_url)
         if address is None or address.key in (page.address.key, scope.front.key) or scope.skip(address):

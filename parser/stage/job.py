@@ -37,7 +37,7 @@ class Parsed(NamedTuple):
 def read_stored(page: StoredPage, rules: Rules) -> PageReading:
     try:
         body = page.body()
-    except gzip_error as error:
+    except gzip_error as error:  # type: ignore[misc]  # the stubs declare an instance
         return PageReading(kind=PageKind.OTHER, error=f"The stored copy is damaged: {error}.")
     return read_page(body, page.url, page.content_type, rules)
 
