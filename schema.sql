@@ -343,6 +343,7 @@ CREATE TABLE crawl_state (
   skipped_urls INTEGER NOT NULL,
   parameters MEDIUMTEXT,
   lastmod_record MEDIUMTEXT,
+  last_feed MEDIUMTEXT,
   problems MEDIUMTEXT,
   PRIMARY KEY (shop_id),
   CONSTRAINT fk_crawl_state_shop_id FOREIGN KEY(shop_id) REFERENCES shop (id) ON DELETE CASCADE

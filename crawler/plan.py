@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from catalog import limits
 from catalog.db.database import Database
 from catalog.offer import Offer, PageKind
 from catalog.settings import Settings
@@ -97,11 +98,8 @@ class ShopSummary:
     """Sentences for the operator; only the first few."""
 
     def report(self, problem: str) -> None:
-        if len(self.problems) < _PROBLEMS_KEPT and problem not in self.problems:
+        if len(self.problems) < limits.CRAWL_PROBLEMS_KEPT and problem not in self.problems:
             self.problems.append(problem)
-
-
-_PROBLEMS_KEPT = 10
 
 
 class Progress(NamedTuple):

@@ -124,7 +124,8 @@ class Round:
             context.session.robots.clear()
         next_round_at = started + context.revisits.shortest
         if shop.feed_url:
-            next_round_at = min(next_round_at, await read_feed(context, shop.feed_url) or next_round_at)
+            sale_change = await read_feed(context, shop.feed_url, self._order.full)
+            next_round_at = min(next_round_at, sale_change or next_round_at)
             self.has_read_a_source = True
         elif shop.url:
             await self._read_site(started)

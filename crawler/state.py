@@ -54,6 +54,8 @@ class CrawlState:
     skipped_urls: int = 0
     parameters: dict[str, Any] | None = None
     lastmod_record: dict[str, float] | None = None
+    last_feed: dict[str, Any] | None = None
+    """A `LastFeed`."""
     problems: list[str] | None = None
     """Those of the last round and the visits since."""
 

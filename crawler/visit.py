@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, exists, select
 
+from catalog import limits
 from catalog.clock import utc_now
 from catalog.db.tables.crawl import frontier
 from catalog.db.tables.offers import offer
@@ -34,7 +35,6 @@ _RESTS = {
 # Pages that come due one by one wait this long for company.
 _BETWEEN_VISITS = timedelta(minutes=15)
 _LOOK_SECONDS = 2
-_PROBLEMS_KEPT = 10
 
 
 class Visit:
@@ -141,7 +141,8 @@ class Visit:
         if halt and not halt.health:
             summary.report(str(halt))
         state.next_visit_at = self._next_visit(db, now) if self._is_finished and not halt else now
-        state.problems = list(dict.fromkeys([*summary.problems, *(state.problems or ())]))[:_PROBLEMS_KEPT]
+        problems = dict.fromkeys([*summary.problems, *(state.problems or ())])
+        state.problems = list(problems)[: limits.CRAWL_PROBLEMS_KEPT]
         shop = get_shop(db, context.shop.id)
         summary.status, summary.reason = shop.status, shop.health_reason or (str(halt) if halt else None)
 

@@ -138,8 +138,9 @@ class Walk:
         if entry.twin_id and await self._still_has_twin(entry, entry.twin_id):
             return False
         if entry.is_waiting and not entry.failures:
-            entry.pattern = traps.pattern_of(address)
-            if not traps.lets_through(entry, entry.pattern, covers_url(scope.rules, entry.url)):
+            is_named_by_rules = covers_url(scope.rules, entry.url)
+            entry.pattern = traps.pattern_for(entry, address, is_named_by_rules)
+            if not traps.lets_through(entry, entry.pattern, is_named_by_rules):
                 if is_judged or not traps.is_worth_a_wait(entry.pattern):
                     context.record(outcomes.skipped(entry, Skip.BARREN))
                 return False

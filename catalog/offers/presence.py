@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from sqlalchemy import Connection, and_, bindparam, case, literal, or_, select, update
+from sqlalchemy import Connection, and_, bindparam, case, exists, literal, or_, select, update
 
 from catalog.clock import utc_now
 from catalog.db.database import Database
@@ -58,6 +58,38 @@ def confirm_offers(db: Connection, page_ids: Collection[int], at: datetime) -> N
     for chunk in chunks(page_ids):
         if overruled := db.scalars(_OVERRULED, {"page_ids": chunk, "before": at - _LAST_WORD_LASTS}).all():
             db.execute(update(page).where(page.c.id.in_(overruled)).values(read_with=UNREAD))
+
+
+def does_feed_stand(db: Connection, shop_id: int, loaded_at: datetime, seen_at: datetime) -> bool:
+    """Whether loading the same feed again would change nothing but the offers' age.
+
+    It would if a page or another file has spoken since `seen_at`, or a held price awaits a second reading.
+    """
+    is_open = or_(offer.c.read_at > seen_at, offer.c.status != ACTIVE, offer.c.held_price.is_not(None))
+    listed = (offer.c.shop_id == shop_id, offer.c.feed_at >= loaded_at)
+    return not db.scalar(select(exists().where(*listed, is_open)))
+
+
+def confirm_feed(database: Database, shop_id: int, loaded_at: datetime, at: datetime) -> None:
+    """The feed whose load began at `loaded_at` still stands, and so do the prices accepted from it."""
+    stands = (
+        offer.c.status == ACTIVE,
+        offer.c.held_price.is_(None),
+        offer.c.feed_at >= loaded_at,
+        offer.c.checked_at >= offer.c.feed_at,
+        offer.c.read_at < at,
+    )
+    with database.read() as db:
+        ids = db.scalars(select(offer.c.id).where(offer.c.shop_id == shop_id, *stands)).all()
+
+    def work(db: Connection, chunk: list[int]) -> None:
+        lock(db, f"offers:{shop_id}")
+        these = (offer.c.id.in_(chunk), *stands)
+        mark_products(db, db.scalars(select(offer.c.product_id).where(*these, offer.c.is_stale)).all())
+        db.execute(update(offer).where(*these).values(checked_at=at, read_at=at))
+
+    for chunk in chunks(ids):
+        database.retrying(partial(work, chunk=chunk))
 
 
 def retire_pages(db: Connection, shop_id: int, url_ids: Collection[int]) -> int:

@@ -15,9 +15,11 @@ from crawler.frontier.entries import Entry, State, entries_by_id, entries_by_key
 from crawler.frontier.outcomes import Link, Outcome
 from crawler.frontier.traps import Traps
 from crawler.state import CrawlState
-from crawler.urls.normal import address_of
+from crawler.urls import known
+from crawler.urls.normal import Address, address_of
 from crawler.urls.reasons import Skip
 from crawler.urls.scope import Source
+from crawler.urls.shapes import selectors_of
 
 # What a page of a list adds to its successors' `idle_pages`: little if it names products that no page of
 # this visit has named yet, much if it does not. A new URL resets the count.
@@ -73,10 +75,17 @@ class Intake:
                 "idle_pages": idle_pages,
                 "sitemap_id": sitemap_id,
                 "lastmod": lastmod,
+                "pattern": None,
                 "state": (State.SKIPPED if link.skip else State.QUEUED).value,
                 "reason": link.skip and link.skip.value,
                 "due_at": None if link.skip else self._now,
             }
+
+    def hold(self, key: str, pattern: str) -> None:
+        """Keep a URL that was just added back until nothing else is due."""
+        row = self._rows.get(key)
+        if row and row["reason"] is None:
+            row.update(state=State.SKIPPED.value, reason=Skip.BARREN.value, due_at=None, pattern=pattern)
 
     def save(self) -> None:
         upsert(self._db, frontier, list(self._rows.values()))
@@ -139,11 +148,22 @@ def add_links(db: Connection, state: CrawlState, traps: Traps, outcomes: Sequenc
         for key, link in links.items():
             if not link.is_next_page:
                 intake.add(key, link, page)
+                # Read after the list's own pages, filters show whether they add anything to those.
+                if has_next and link.source == Source.LINK and _is_filter_on(page, link.address):
+                    intake.hold(key, traps.pattern_of(link.address))
             elif idle < _MOST_IDLE or link.skip:
                 intake.add(key, link, page, idle)
             else:
                 intake.add(key, link._replace(skip=Skip.PAGING_ENDED), page, 0)
     intake.save()
+
+
+def _is_filter_on(page: Entry, link: Address) -> bool:
+    if not link.parameters:
+        return False
+    own, filters = address_of(page.url), selectors_of(link)
+    is_narrower = own.path == link.path and bool(filters) and not selectors_of(own)
+    return is_narrower and not any(known.is_identity_name(parameter.name) for parameter in filters)
 
 
 def _idleness(
@@ -156,6 +176,6 @@ def _idleness(
         intake.is_new(key) and traps.room(traps.pattern_of(link.address)) > 0 for key, link in onward.items()
     ):
         return 0
-    known = (intake.known[key] for key in onward if key in intake.known)
-    names_products = any(entry.has_offers or entry.sitemap_id for entry in known)
+    named = (intake.known[key] for key in onward if key in intake.known)
+    names_products = any(entry.has_offers or entry.sitemap_id for entry in named)
     return (page.idle_pages or 0) + (_QUIET_PAGE if names_products else _IDLE_PAGE)

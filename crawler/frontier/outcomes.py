@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from catalog import limits
 from catalog.clock import utc_now
 from catalog.pages import FetchedPage
 from crawler.frontier.entries import Entry, State
@@ -11,8 +12,6 @@ from crawler.frontier.revisits import Revisits
 from crawler.urls.normal import Address
 from crawler.urls.reasons import Skip
 from crawler.urls.scope import Source
-
-_DETAIL_LENGTH = 2500
 
 
 class Link(NamedTuple):
@@ -100,7 +99,7 @@ def skipped(entry: Entry, reason: Skip) -> Outcome:
 def failed(entry: Entry, cause: str, revisits: Revisits) -> Outcome:
     """What is known of the page stays as it is, and ages."""
     entry.failures += 1
-    entry.detail = cause[:_DETAIL_LENGTH]
+    entry.detail = cause[: limits.FAILURE_TEXT_LENGTH]
     entry.due_at = revisits.after_failure(entry, utc_now())
     return Outcome(entry)
 

@@ -11,23 +11,25 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, select
 
+from catalog import limits
 from catalog.db.statements import upsert
 from catalog.db.tables.crawl import PATTERN_LENGTH, url_pattern
 from crawler.frontier.entries import Entry, State
 from crawler.urls.normal import Address
 from crawler.urls.scope import Source
-from crawler.urls.shapes import DATE, is_dated, is_paged, selectors_of, shape_of
+from crawler.urls.shapes import DATE, is_dated, is_paged, list_of, selectors_of, shape_of
 
 COMBINED = "{combined}"
 PAGED = " (paged)"
+_FILTER_PAGES = "?{filter} (paged)"
 
 # Barren pages in a row, and samples after that: for calendars and combined filters, for other URLs with
 # parameters, and for plain paths.
 _MECHANICAL, _WITH_QUERY, _PLAIN = (6, 3), (20, 6), (30, 10)
+_FILTER_PAGE_SAMPLES = 2
 # The shop or the operator vouches for some URLs, and such sources are finite.
 _FROM_MENU, _FROM_SITEMAP, _FROM_RULES = 5, 10, 30
 _PER_PRODUCT = 3
-_MOST_PATTERNS = 400
 _REMEMBERED_PATHS = 500
 _SEVERAL_VALUES = re.compile(r"[,|~]|%2C|%7C|--|__")
 
@@ -60,17 +62,36 @@ class Traps:
         self._unsaved: set[str] = set()
         self._tried_paths: set[int] = set()
         self._tried_names: dict[str, dict[frozenset[str], str]] = defaultdict(dict)
+        self._followed_filters: dict[str, set[str]] = defaultdict(set)
         for pattern in yields:
             self._index(pattern)
 
     def pattern_of(self, address: Address) -> str:
         """Such as `/products/*`, `/*?colour` or `/*?{combined}`."""
         pattern = self._pattern(address, keep_words=True)
-        if pattern not in self._yields and len(self._yields) >= _MOST_PATTERNS:
+        if pattern not in self._yields and len(self._yields) >= limits.URL_PATTERNS_PER_SHOP:
             pattern = self._pattern(address, keep_words=False)
-            if pattern not in self._yields and len(self._yields) >= 2 * _MOST_PATTERNS:
+            if pattern not in self._yields and len(self._yields) >= 2 * limits.URL_PATTERNS_PER_SHOP:
                 return "/**"
         return pattern
+
+    def pattern_for(self, entry: Entry, address: Address, is_named_by_rules: bool) -> str:
+        """The pattern that a waiting URL is judged by.
+
+        While a list's filters have shown only what its own pages did, one of them and a few samples are
+        followed to their end, and the further pages of the others are held.
+        """
+        pattern = self.pattern_of(address)
+        if entry.idle_pages is None or entry.source != Source.LINK or is_named_by_rules:
+            return pattern
+        shape, _, query = pattern.partition("?")
+        held = shape + _FILTER_PAGES
+        if not query or _is_mechanical(pattern) or len(held) > PATTERN_LENGTH:
+            return pattern
+        followed = self._followed_filters[shape]
+        if not followed or entry.state == State.SAMPLE:
+            followed.add(list_of(address))
+        return held if list_of(address) not in followed and self._are_filters_idle(shape) else pattern
 
     def lets_through(self, entry: Entry, pattern: str, is_named_by_rules: bool) -> bool:
         if entry.state != State.QUEUED or entry.source not in (Source.LINK, Source.SITEMAP):
@@ -91,6 +112,8 @@ class Traps:
 
     def room(self, pattern: str, trust: int = 1) -> int:
         """How many more barren pages the pattern may have."""
+        if pattern.endswith(_FILTER_PAGES):
+            return 0 if self._are_filters_idle(pattern.removesuffix(_FILTER_PAGES)) else 1
         record = self._yields.get(pattern) or Yield()
         earned = _PER_PRODUCT * record.products + (0 if _is_mechanical(pattern) else record.hubs)
         return _allowance(pattern)[0] * trust + earned - record.barren
@@ -137,6 +160,11 @@ class Traps:
 
     def forget_changes(self) -> None:
         self._unsaved.clear()
+
+    def _are_filters_idle(self, shape: str) -> bool:
+        """Whether paging through the unfiltered lists has found products, and no filter has."""
+        fruitful = [pattern for pattern, record in self._yields.items() if record.hubs or record.products]
+        return shape + PAGED in fruitful and not any(pattern.startswith(f"{shape}?") for pattern in fruitful)
 
     def _record(self, pattern: str) -> Yield:
         if pattern not in self._yields:
@@ -192,6 +220,8 @@ def _is_mechanical(pattern: str) -> bool:
 
 
 def _allowance(pattern: str) -> tuple[int, int]:
+    if pattern.endswith(_FILTER_PAGES):
+        return 0, _FILTER_PAGE_SAMPLES
     if _is_mechanical(pattern):
         return _MECHANICAL
     return _WITH_QUERY if "?" in pattern else _PLAIN

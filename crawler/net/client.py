@@ -23,11 +23,8 @@ from crawler.net.sockets import GuardedBackend
 
 ROBOTS_TOKEN = "Nakup"
 
-# Of a redirect or an error only the start is read: enough to tell a challenge page.
-_ERROR_BYTES = 128 * limits.KB
 _IDLE_SECONDS = 30
 _IDLE_CONNECTIONS = 3
-_COOKIE_LENGTH = 4096
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -157,7 +154,7 @@ class Client:
         cookies = [
             (name, value)
             for name, value in response.headers
-            if name.lower() == b"set-cookie" and value.isascii() and len(value) <= _COOKIE_LENGTH
+            if name.lower() == b"set-cookie" and value.isascii() and len(value) <= limits.COOKIE_LENGTH
         ]
         self._cookies.extract_cookies(httpx.Response(response.status, headers=cookies, request=request))
         for cookie in list(self._cookies.jar)[limits.COOKIES_PER_VISIT :]:
@@ -200,7 +197,8 @@ async def _read_body(stream: AsyncIterable[bytes], reply: Reply, wanted: Wanted)
     ):
         reply.is_unread = True
         return
-    limit = wanted.limit if reply.is_success else _ERROR_BYTES
+    # Of a redirect or an error only the start is read: enough to tell a challenge page.
+    limit = wanted.limit if reply.is_success else limits.ERROR_BODY_BYTES
     may_be_cut = wanted.may_be_cut or not reply.is_success
     length = reply.headers.get("content-length", "")
     if not may_be_cut and length.isdecimal() and float(length) > limit:

@@ -14,7 +14,7 @@ _FRESH = timedelta(hours=12)
 # Servers also send half a byte order mark.
 _UTF8_MARK = re.compile(rb"^\xef(?:\xbb\xbf?)?")
 # A group is named by the product token alone, whatever follows it: `Nakup/1.0`.
-_VERSIONED_AGENT = re.compile(r"^([ \t]*user-agent[ \t]*:[ \t]*[a-z_-]+)[/ ].*", re.IGNORECASE | re.MULTILINE)
+_AGENT_LINE = re.compile(r"^[ \t]*user[- ]?agent[ \t:]+\*?([a-z_-]+).*", re.IGNORECASE | re.MULTILINE)
 
 
 class Robots:
@@ -22,7 +22,7 @@ class Robots:
         self.text = text
         self.fetched_at = fetched_at
         self._agent = agent
-        self._rules = Protego.parse(_VERSIONED_AGENT.sub(r"\1", text))
+        self._rules = Protego.parse(_AGENT_LINE.sub(self._name_group, text))
 
     @property
     def is_fresh(self) -> bool:
@@ -41,6 +41,11 @@ class Robots:
 
     def allows(self, url: str) -> bool:
         return self._rules.can_fetch(url, self._agent)
+
+    def _name_group(self, line: re.Match[str]) -> str:
+        """Protego would let the start of the token stand for it, so other groups get a name that cannot."""
+        is_ours = line[1].lower() == self._agent.lower()
+        return f"User-agent: {self._agent}" if is_ours else f"User-agent: not-{self._agent}"
 
 
 def robots_text(body: bytes) -> str:

@@ -32,7 +32,6 @@ _PASSING = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _TRIES = 4
 _TRIES_WHEN_THROTTLED = 5
 _FIRST_BACKOFF = 0.25
-_LONGEST_WAIT = 60
 # While requests fail one after another, trying each again only adds to the shop's trouble.
 _FAULTS_WITH_RETRIES = 2
 
@@ -165,10 +164,10 @@ class Session:
                     self._faults = 0
                     return reply
                 tries = _TRIES_WHEN_THROTTLED if reply.status == 429 else _TRIES if may_retry else 1
-                if attempt >= tries or pace.held > _LONGEST_WAIT:
+                if attempt >= tries or pace.held > limits.RETRY_WAIT_SECONDS:
                     self._faults += 1
                     return reply
-            pace.hold(min(max(pace.delay, _FIRST_BACKOFF) * 2 ** (attempt - 1), _LONGEST_WAIT))
+            pace.hold(min(max(pace.delay, _FIRST_BACKOFF) * 2 ** (attempt - 1), limits.RETRY_WAIT_SECONDS))
 
     async def _send(self, url: str, wanted: Wanted, headers: Mapping[str, str], seconds: float) -> Reply:
         is_own = self._scope.is_own(url)
@@ -207,7 +206,7 @@ class Session:
     async def _wait_for_turn(self, pace: Pace, is_own: bool) -> None:
         if is_own:
             self.meter.check()
-        if pace.held > _LONGEST_WAIT:
+        if pace.held > limits.RETRY_WAIT_SECONDS:
             until = utc_now() + timedelta(seconds=pace.held)
             if is_own:
                 raise HaltError(f"The shop asked for a pause until {iso_time(until)}.", until=until)

@@ -7,9 +7,8 @@ from typing import Any
 
 import httpcore
 
+from catalog import limits
 from crawler.net.guard import Guard
-
-_CONNECT_SECONDS = 10
 
 
 class GuardedBackend(httpcore.AsyncNetworkBackend):
@@ -32,7 +31,7 @@ class GuardedBackend(httpcore.AsyncNetworkBackend):
         *first, last = await self._guard.addresses(host, port)
         for address in first:
             try:
-                async with asyncio.timeout(_CONNECT_SECONDS):
+                async with asyncio.timeout(limits.CONNECT_SECONDS):
                     return _Stream(*await asyncio.open_connection(address, port))
             except OSError:
                 continue

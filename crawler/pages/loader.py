@@ -68,7 +68,8 @@ def validators_of(reply: Reply) -> tuple[str | None, str | None]:
 
 
 def _sendable(value: str) -> str | None:
-    return value if 0 < len(value) < 500 and value.isascii() and value.isprintable() else None
+    fits = 0 < len(value) < limits.VALIDATOR_LENGTH
+    return value if fits and value.isascii() and value.isprintable() else None
 
 
 class Loader:

@@ -1,4 +1,4 @@
-"""Finds the page that a new URL merely repeats: itself without a parameter, its canonical link, or its kin.
+"""Finds the page that a new URL merely repeats: itself without some noise, its canonical link, or its kin.
 
 No hint is taken on trust. Two product pages are one only if the parser reads the same offers in both,
 so variants that share a canonical link stay apart.
@@ -24,6 +24,7 @@ from crawler.pages.markup import Page
 from crawler.plan import PageReading
 from crawler.urls.normal import Address, Parameter, address_of, normalise
 from crawler.urls.parameters import is_token
+from crawler.urls.session_steps import SessionStep
 from crawler.urls.shapes import shape_of
 from site_rules.node_text import visible_text
 
@@ -62,6 +63,10 @@ class Twins:
 
     async def compare(self, page: Page, follows_canonical: bool) -> Comparison:
         comparison = Comparison()
+        for step in self._context.scope.parameters.undecided_steps(page.address):
+            await self._try_without_step(step, page, comparison)
+            if comparison.original:
+                return comparison
         for parameter in self._context.scope.parameters.undecided(page.address):
             await self._try_without(parameter, page, comparison)
             if comparison.original:
@@ -71,6 +76,26 @@ class Twins:
         if comparison.original is None and not self._context.state.has_catalog:
             await self._try_relative(page, comparison)
         return comparison
+
+    async def _try_without_step(self, step: SessionStep, page: Page, comparison: Comparison) -> None:
+        scope, plain, links = self._context.scope, step.cut(page.address), _links(page)
+        rides_along = any(step.cut(link) not in (link, plain) for link in links)
+        # A shop that needs its id may still show the front page without one.
+        if not rides_along or plain.path == scope.front.path:
+            return
+        other = await self._look_at(plain, may_request=True)
+        copy = other.page if other.page and step.cut(other.page.address).key == plain.key else None
+        if copy and step.changes_between(links, _links(copy)) and await self._read_alike(page, copy):
+            copy.address, comparison.original = plain, other
+        scope.parameters.note_step(step, is_session=comparison.original is not None)
+        if other.answer and (other.entry or comparison.original):
+            comparison.fetched.append(other)
+
+    async def _read_alike(self, first: Page, second: Page) -> bool:
+        ours, theirs = await self._loader.read(first), await self._loader.read(second)
+        if _offers_of(ours) or _offers_of(theirs):
+            return _offers_of(ours) == _offers_of(theirs)
+        return await in_thread(self._context.commons.short_work, _say_the_same, first, second, True)
 
     async def _try_without(self, parameter: Parameter, page: Page, comparison: Comparison) -> None:
         learned = self._context.scope.parameters
@@ -202,12 +227,16 @@ def _show_the_same(first: Page, second: Page, parameter: Parameter) -> bool:
     """The same links and text. Beside a likely session id numbers may differ, by a clock or a counter."""
     if _links(first, parameter.name) != _links(second, parameter.name):
         return False
+    return _say_the_same(first, second, is_token(parameter))
+
+
+def _say_the_same(first: Page, second: Page, ignores_numbers: bool) -> bool:
     texts = [visible_text(page.document.root) for page in (first, second)]
-    if is_token(parameter):
+    if ignores_numbers:
         texts = [_WORD_WITH_DIGITS.sub("", text) for text in texts]
     return bool(texts[0].strip()) and texts[0] == texts[1]
 
 
-def _links(page: Page, name: str) -> set[Address]:
+def _links(page: Page, name: str | None = None) -> set[Address]:
     found = (normalise(href, page.base_url) for href in page.hrefs)
     return {address.without(lambda other: other == name) for address in found if address}

@@ -1,44 +1,115 @@
-"""Downloads a shop's feed and hands it to the feed loader."""
+"""Downloads a shop's feed and hands it to the feed loader, unless it is the one loaded last."""
 
 from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
 
 from catalog import limits
+from catalog.clock import utc_now
+from catalog.db.columns import digest_of
 from catalog.errors import InputError
+from catalog.offers.presence import confirm_feed, does_feed_stand
 from catalog.shops import Health
 from crawler.clerk import in_thread
 from crawler.context import VisitContext
-from crawler.net.client import Wanted
+from crawler.net.client import Reply, Wanted
 from crawler.net.errors import FetchError, HaltError, NotRequestedError
 from crawler.net.session import REFUSALS
+from crawler.pages.loader import conditions_of, validators_of
 from crawler.sources.scratch import feed_file
 
 
-async def read_feed(context: VisitContext, url: str) -> datetime | None:
+class LastFeed(BaseModel, defer_build=True):
+    """The last complete load, which a 304 confirms."""
+
+    setup: str
+    """A digest of all but the file that decides what is read from it."""
+    conditions: dict[str, str]
+    loaded_at: datetime
+    """When the load began."""
+    seen_at: datetime
+    """When it ended, or was last confirmed."""
+    next_sale_change: datetime | None
+    problems: list[str]
+
+
+async def read_feed(context: VisitContext, url: str, full: bool) -> datetime | None:
     """Returns when a sale in it next starts or ends. Raises HaltError, with no offer changed, if it fails."""
-    commons, summary = context.commons, context.summary
-
-    def go_on(_rows: int) -> None:
-        if commons.stop.is_set():
-            raise HaltError("The crawl was stopped while the feed was loading.")
-
-    with feed_file(commons.settings, context.shop.id) as (path, file):
+    last = None if full else await _confirmable(context)
+    with feed_file(context.commons.settings, context.shop.id) as (path, file):
         try:
             wanted = Wanted(limit=limits.FEED_BYTES, seconds=limits.FEED_SECONDS, file=file)
-            reply = await context.session.get(url, wanted)
+            reply = await context.session.get(url, wanted, last.conditions if last else {})
             file.close()
-            if reply.status != 200:
+            if reply.status == 304 and last:
+                await _confirm(context, last)
+            elif reply.status == 200:
+                last = await _load(context, path, reply)
+            else:
                 health = Health.BLOCKED if reply.status in REFUSALS else Health.FAILING
                 raise HaltError(f"The feed {url} answers {reply.status}.", health)
-            arguments = (commons.database, commons.settings, context.shop, path, go_on)
-            report = await in_thread(commons.long_work, commons.readers.load_feed, *arguments)
         except NotRequestedError as error:
             advice = "A copy that the shop sends you can be loaded with `nakup import`."
             raise HaltError(f"The feed {url} was not read: {error}. {advice}", Health.BLOCKED) from error
         except (FetchError, InputError) as error:
             cause = str(error).replace(str(path), "It").replace(path.name, "It").rstrip(".")
             raise HaltError(f"The feed {url} was not read: {cause}.", Health.FAILING) from error
-    summary.gone += report.retired
-    summary.errors += report.bad_rows
-    for problem in [*report.notes, *report.problems]:
-        summary.report(f"In the feed: {problem}")
-    return report.next_sale_change
+    context.state.last_feed = last.model_dump(mode="json")
+    for problem in last.problems:
+        context.summary.report(f"In the feed: {problem}")
+    return last.next_sale_change
+
+
+async def _confirmable(context: VisitContext) -> LastFeed | None:
+    """The last load, if the same file would give the same offers today."""
+    if context.state.last_feed is None:
+        return None
+    last, now = LastFeed.model_validate(context.state.last_feed), utc_now()
+    if (
+        not last.conditions
+        or last.setup != _setup_of(context)
+        or (last.next_sale_change and last.next_sale_change <= now)
+        # A server's "not modified" can be wrong.
+        or now - last.loaded_at >= context.revisits.longest
+    ):
+        return None
+    stands = await context.save_and(
+        lambda db: does_feed_stand(db, context.shop.id, last.loaded_at, last.seen_at)
+    )
+    return last if stands else None
+
+
+async def _confirm(context: VisitContext, last: LastFeed) -> None:
+    commons, now = context.commons, utc_now()
+    last.seen_at = min(now, last.next_sale_change or now)
+    arguments = (commons.database, context.shop.id, last.loaded_at, last.seen_at)
+    await in_thread(commons.long_work, confirm_feed, *arguments)
+    context.summary.unchanged += 1
+
+
+async def _load(context: VisitContext, path: Path, reply: Reply) -> LastFeed:
+    commons, began = context.commons, utc_now()
+
+    def go_on(_rows: int) -> None:
+        if commons.stop.is_set():
+            raise HaltError("The crawl was stopped while the feed was loading.")
+
+    context.state.last_feed = None
+    arguments = (commons.database, commons.settings, context.shop, path, go_on)
+    report = await in_thread(commons.long_work, commons.readers.load_feed, *arguments)
+    context.summary.gone += report.retired
+    context.summary.errors += report.bad_rows
+    return LastFeed(
+        setup=_setup_of(context),
+        conditions=conditions_of(*validators_of(reply)),
+        loaded_at=began,
+        seen_at=utc_now(),
+        next_sale_change=report.next_sale_change,
+        problems=[*report.notes, *report.problems][: limits.CRAWL_PROBLEMS_KEPT],
+    )
+
+
+def _setup_of(context: VisitContext) -> str:
+    shop, settings = context.shop, context.commons.settings
+    return digest_of(repr((shop.feed_url, shop.url, shop.rules_version, settings.currency, settings.country)))

@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from catalog import limits
 from crawler.urls import known
 from crawler.urls.normal import Address, Parameter
+from crawler.urls.session_steps import SessionStep, possible_steps
 from crawler.urls.shapes import is_dated, is_language_segment, selectors_of, shape_of
 
 _TOKEN = re.compile(r"(?=.*\d)[A-Za-z0-9_]{8,}|[a-f]{8,}|[A-Za-z0-9_-]{20,}")
@@ -15,7 +17,8 @@ _EVERYWHERE = "*"
 _TOKEN_PROOFS = 2
 _PROOFS = 3
 _TOKEN_TRIES = 3
-_MOST_FACTS = 1000
+_STEP_TRIES = 6
+_STEPS = "steps of the path"
 
 
 def is_token(parameter: Parameter) -> bool:
@@ -34,12 +37,14 @@ class Parameters:
         self._riders: set[str] = set(stored.get("riders", ()))
         self._chosen: dict[str, str] = dict(stored.get("chosen", {}))
         self._other_languages: set[str] = set(stored.get("other_languages", ()))
+        self._steps = [SessionStep(*step) for step in stored.get("steps", ())]
 
     def as_json(self) -> dict[str, Any]:
         return {
             "noise": sorted(self._noise),
             "proofs": {key: [*seen] for key, seen in self._proofs.items()},
             "doubts": dict(self._doubts),
+            "steps": [[*step] for step in self._steps],
             "riders": sorted(self._riders),
             "chosen": dict(self._chosen),
             "other_languages": sorted(self._other_languages),
@@ -51,7 +56,9 @@ class Parameters:
         self._proofs.clear()
 
     def strip(self, address: Address) -> Address:
-        """Without the parameters that are known to change nothing."""
+        """Without the parameters and the steps of the path that are known to change nothing."""
+        for step in self._steps:
+            address = step.cut(address)
         if not (self._noise and address.parameters):
             return address
         shape = shape_of(address)
@@ -61,7 +68,7 @@ class Parameters:
 
     def undecided(self, address: Address) -> list[Parameter]:
         """The parameters that may yet turn out to change nothing, the likeliest first."""
-        if not address.parameters or len(self._doubts) + len(self._proofs) >= _MOST_FACTS:
+        if not address.parameters or len(self._doubts) + len(self._proofs) >= limits.PARAMETER_FACTS_PER_SHOP:
             return []
         shape = shape_of(address)
         found = [
@@ -71,6 +78,15 @@ class Parameters:
             and self._doubts[f"{shape} {p.name}"] < (_TOKEN_TRIES if is_token(p) else 1)
         ]
         return sorted(found, key=lambda p: not self.is_suspect(p))
+
+    def undecided_steps(self, address: Address) -> list[SessionStep]:
+        return possible_steps(address) if self._doubts[_STEPS] < _STEP_TRIES else []
+
+    def note_step(self, step: SessionStep, is_session: bool) -> None:
+        if is_session:
+            self._steps.append(step)
+        else:
+            self._doubts[_STEPS] += 1
 
     def is_suspect(self, parameter: Parameter) -> bool:
         """Whether it is worth a request to find out."""
@@ -107,7 +123,7 @@ class Parameters:
                 repeats[parameter] += parameter not in page.parameters
         riders = {name for name, on in paths.items() if len(on) > 1 and not known.is_identity_name(name)}
         riders |= {parameter.name for parameter, count in repeats.items() if count >= _PROOFS}
-        if len(self._riders) < _MOST_FACTS:
+        if len(self._riders) < limits.PARAMETER_FACTS_PER_SHOP:
             self._riders |= riders
 
     def choose_locale(self, links: Iterable[Address], preferred: Collection[str]) -> None:

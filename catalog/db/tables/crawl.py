@@ -114,6 +114,7 @@ crawl_state = table(
     Column("skipped_urls", Integer, nullable=False, default=0),
     Column("parameters", Json),
     Column("lastmod_record", Json),
+    Column("last_feed", Json),
     Column("problems", Json),
 )
 

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pytest
 
@@ -48,6 +49,44 @@ def test_thirty_products_behind_twelve_free_filters_take_about_sixty_requests(
     operator.crawl()
     assert len(operator.prices()) == 30
     assert len(site.log) <= 65, site.asked()
+
+
+def with_paged_filters(site):
+    paths = site.stock(30)
+
+    def listing(request):
+        number, chosen = int(request.query.get("page", 1)), set(request.query) - {"page"}
+        shown = [p for n, p in enumerate(paths) if all(n >> FILTERS.index(name) % 5 & 1 for name in chosen)]
+        queries = [[f"{name}=1" for name in sorted(chosen ^ {other})] for other in FILTERS]
+        if len(shown) > 10 * number:
+            queries.append([*(f"{name}=1" for name in sorted(chosen)), f"page={number + 1}"])
+        hrefs = [f"/list?{'&'.join(query)}" for query in queries]
+        return page(request.target, *hrefs, *shown[10 * number - 10 : 10 * number])
+
+    site.pages |= {"/": page("Shop", "/list"), "/list": listing}
+
+
+def test_filters_that_are_paged_too_take_about_sixty_requests(operator, site):
+    with_paged_filters(site)
+    operator.add(site)
+    operator.crawl()
+    assert len(operator.prices()) == 30
+    assert len(site.log) <= 65, site.asked()
+
+
+def test_products_past_the_last_unfiltered_page_are_found_deep_in_the_filtered_lists(operator, site):
+    paths = site.stock(20)
+
+    def listing(request):
+        number, brand = int(request.query.get("page", 1)), request.query.get("brand")
+        shown, query = (paths[int(brand) :: 5], f"brand={brand}&") if brand else (paths[:15], "")
+        onward = [f"?{query}page={number + 1}"] if number < len(shown) else []
+        return page(request.target, *(f"?brand={n}" for n in range(5)), *onward, shown[number - 1])
+
+    site.pages |= {"/": page("Shop", "/list"), "/list": listing}
+    operator.add(site)
+    operator.crawl()
+    assert len(operator.prices()) == 20
 
 
 def trap_of(request, paths):
@@ -190,6 +229,55 @@ def test_an_unknown_session_id_costs_little_and_stays_out_of_offers(operator, si
     operator.recrawl(site, full=True)
     assert len(operator.prices()) == 40
     assert len(site.asked("/p/")) == 40
+
+
+def with_session_steps(site, form, needs_id=False):
+    ids = random.Random(1)
+    step = re.compile(form.format("k[0-9a-f]{15}"))
+
+    def links(*paths):
+        return [form.format(f"k{ids.getrandbits(60):015x}") + path for path in paths]
+
+    def answer(request):
+        path = step.sub("", request.path)
+        if path == "/":
+            return page("Shop", *links("/", "/c/0", "/c/1"))
+        if needs_id and path == request.path:
+            return redirect("/", 302)
+        if path.startswith("/c/"):
+            return page(f"List {path}", *links("/", *(f"/p/{n}" for n in range(int(path[3:]), 12, 2))))
+        if path.startswith("/p/"):
+            n = int(path[3:])
+            return product(f"Item {n}", 10 + n, *links("/", f"/p/{(n + 1) % 12}"))
+        return None
+
+    site.fallback = answer
+
+
+@pytest.mark.parametrize("form", ["/s/{}", "/{}"])
+def test_a_session_id_that_is_a_step_of_the_path_is_learned(operator, site, form):
+    with_session_steps(site, form)
+    operator.add(site)
+    operator.crawl()
+    assert {offer.url for offer in operator.offers()} == {f"{site.url}/p/{n}" for n in range(12)}
+    assert len(site.asked("/p/")) == 12
+    assert len(site.log) <= 25, site.asked()
+
+
+def test_a_session_step_that_the_shop_needs_is_kept(operator, site):
+    with_session_steps(site, "/s/{}", needs_id=True)
+    operator.add(site)
+    operator.crawl(max_pages=35)
+    assert len(operator.prices()) == 12
+
+
+def test_a_product_id_in_the_path_is_no_session_id_though_the_page_opens_without_it(operator, site):
+    paths = ["/p/b00a1111/mug", "/p/b00a2222/cup", "/p/b00a3333/mug"]
+    site.pages |= {path: product(f"Item {n}", 10 + n, *paths) for n, path in enumerate(paths)}
+    site.pages |= {"/": page("Shop", *paths), "/p/mug": site.pages[paths[0]], "/p/cup": site.pages[paths[1]]}
+    operator.add(site)
+    operator.crawl()
+    assert [offer.url for offer in operator.offers()] == [site.url + path for path in paths]
 
 
 def test_a_redirect_to_a_new_session_id_each_time_is_one_page(operator, site):

@@ -23,6 +23,9 @@ def pauses(requests):
     [
         (b"User-agent: *\nDisallow: /shop/\nAllow: /shop/p/", "/shop/p/1", "/shop/c"),
         (b"User-agent: *\nDisallow: /\n\nUser-agent: NAKUP/1.0\nDisallow: /b", "/a", "/b"),
+        (b"User-agent: nak\nDisallow: /a\nUser-agent: *\nDisallow: /b", "/a", "/b"),
+        (b"User agent: Nak*\nAllow: /b\nUser-agent: * # all\nDisallow: /b", "/a", "/b"),
+        (b"User-agent: nak\nUser-agent: nakup\nDisallow: /b\nUser-agent: n\nDisallow: /a", "/a", "/b"),
         (b"User-agent: NakupMirror\nDisallow: /\nUser-agent: *\nDisallow: /*?sort=*$", "/a", "/a?sort=1"),
         (b"\xef\xbb\xbfuser-agent: *\rdisallow: /\xc4\x8daj # tea\r", "/caj", "/%C4%8Daj"),
         ("User-agent: *\r\nDisallow: /b".encode("utf-16"), "/B", "/b"),

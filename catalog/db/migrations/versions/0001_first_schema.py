@@ -344,6 +344,7 @@ _table(
     Column("skipped_urls", Integer, nullable=False),
     Column("parameters", LONG_TEXT),
     Column("lastmod_record", LONG_TEXT),
+    Column("last_feed", LONG_TEXT),
     Column("problems", LONG_TEXT),
 )
 _table(
