@@ -1,6 +1,6 @@
 """Rules that write themselves, from a few product pages with their right values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from catalog import limits
@@ -10,6 +10,7 @@ from catalog.wording import counted
 from parser.page import read_page
 from parser.reading import PageReading
 from parser.rules.anchors import counts_places
+from parser.rules.apply import apply_rules, offer_field
 from parser.rules.candidates import guarded
 from parser.rules.cover import cover
 from parser.rules.examples import Example, Lesson
@@ -83,7 +84,7 @@ def learn_rules(examples: Sequence[Example], others: Sequence[Document] = (), ba
         text = set_field(text, number, field, selectors)
     if old and old.is_listing:
         notes.append("A list block above the new one fits the examples too, and comes first. Narrow its url.")
-    return Learned(text, (*notes, *warnings, *_checks(gate, fields, others, notation)))
+    return Learned(text, (*notes, *warnings, *_checks(text, gate, fields, others)))
 
 
 def _read_unaided(page: Document) -> PageReading:
@@ -164,15 +165,14 @@ def _learn_fields(
     return fields, notes
 
 
-def _checks(
-    gate: Gate, fields: Mapping[str, list[Selector]], others: Sequence[Document], notation: Notation
-) -> list[str]:
+def _checks(text: str, gate: Gate, fields: Iterable[str], others: Sequence[Document]) -> list[str]:
     if not others:
         return []
+    rules = parse_rules(text, "the learnt rules")
     admitted = [page for page in others if gate.admits(page)]
+    results = list(filter(None, (apply_rules(rules, page) for page in admitted)))
     counts = (
-        f"{field} on {sum(bool(read_field(Scope(page), field, selectors, notation)) for page in admitted)}"
-        for field, selectors in fields.items()
+        f"{field} on {sum(offer_field(field) not in each.missed for each in results)}" for field in fields
     )
     found = f", and find the {', '.join(counts)}" if admitted else ""
     pages = counted(len(others), "other page")
