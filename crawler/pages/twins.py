@@ -63,7 +63,7 @@ class Twins:
 
     async def compare(self, page: Page, follows_canonical: bool) -> Comparison:
         comparison = Comparison()
-        for step in self._context.scope.parameters.undecided_steps(page.address):
+        for step in self._steps_to_try(page.address):
             await self._try_without_step(step, page, comparison)
             if comparison.original:
                 return comparison
@@ -77,11 +77,15 @@ class Twins:
             await self._try_relative(page, comparison)
         return comparison
 
+    def _steps_to_try(self, address: Address) -> list[SessionStep]:
+        """None on the front page, which opens without an id even in a shop that needs one."""
+        scope = self._context.scope
+        steps = scope.parameters.undecided_steps(address)
+        return [] if any(step.cut(address).path == scope.front.path for step in steps) else steps
+
     async def _try_without_step(self, step: SessionStep, page: Page, comparison: Comparison) -> None:
         scope, plain, links = self._context.scope, step.cut(page.address), _links(page)
-        rides_along = any(step.cut(link) not in (link, plain) for link in links)
-        # A shop that needs its id may still show the front page without one.
-        if not rides_along or plain.path == scope.front.path:
+        if all(step.cut(link) in (link, plain) for link in links):
             return
         other = await self._look_at(plain, may_request=True)
         copy = other.page if other.page and step.cut(other.page.address).key == plain.key else None

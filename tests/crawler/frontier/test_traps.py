@@ -262,6 +262,7 @@ def test_a_session_id_that_is_a_step_of_the_path_is_learned(operator, site, form
     assert {offer.url for offer in operator.offers()} == {f"{site.url}/p/{n}" for n in range(12)}
     assert len(site.asked("/p/")) == 12
     assert len(site.log) <= 25, site.asked()
+    assert "/s/" not in site.asked()
 
 
 def test_a_session_step_that_the_shop_needs_is_kept(operator, site):
