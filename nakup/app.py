@@ -1,13 +1,13 @@
 """The Flask application: the shopper's site and the admin."""
 
-from admin_gui.wiring import register_admin
 from flask import Flask
-from search_web.wiring import register_site
 
+from admin_gui.wiring import register_admin
 from catalog import limits
 from catalog.db.database import Database
 from catalog.settings import Settings
 from catalog.site_values import secret_key
+from search_web.wiring import register_site
 
 
 def create_app(settings: Settings, database: Database) -> Flask:

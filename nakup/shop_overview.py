@@ -6,7 +6,8 @@ from catalog.db.database import Database
 from catalog.offers.counts import ShopCounts, shop_counts
 from catalog.settings import Settings
 from catalog.shops import all_shops
-from crawler.traffic import Traffic, traffic_totals
+from crawler.net.meter import Traffic
+from crawler.traffic import traffic_totals
 
 
 def shop_overview(database: Database, settings: Settings) -> list[dict[str, Any]]:

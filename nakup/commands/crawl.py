@@ -1,8 +1,8 @@
 """`nakup crawl`."""
 
 import click
-from crawler.plan import VisitNow
 
+from crawler.plan import VisitNow
 from nakup.commands.options import chosen_shops, shops_argument
 from nakup.jobs.visit import visit_now
 from nakup.signals import stop_signal

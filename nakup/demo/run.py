@@ -5,8 +5,6 @@ import threading
 from contextlib import suppress
 
 from admin_gui.credentials import set_password
-from crawler.plan import VisitNow
-
 from catalog.db.database import Database, open_database
 from catalog.db.engines import database_url
 from catalog.errors import NakupError, StorageError
@@ -15,6 +13,7 @@ from catalog.publish import publish_all
 from catalog.rule_versions import save_rules
 from catalog.settings import Settings
 from catalog.shops import add_shop
+from crawler.plan import VisitNow
 from nakup.demo.history import invent_history
 from nakup.demo.server import DemoShops
 from nakup.jobs.visit import visit_now

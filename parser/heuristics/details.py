@@ -32,13 +32,17 @@ def is_decoration(address: str) -> bool:
 
 
 def shown_image(document: Document, view: View, title: str) -> Fact | None:
-    rated = []
+    best: tuple[float, str, LexborNode] | None = None
     for node in document.tree.tags("img")[: limits.IMAGES_PER_PAGE]:
         address = image_of(node)
         if address and node in view.text and not address.startswith("data:") and not is_decoration(address):
-            rated.append((_image_score(node, view, title), -len(rated), address, node))
-    score, _, address, node = max(rated, key=lambda each: each[:2], default=(0.0, 0, "", None))
-    return fact(address, "page", view.text.box(node).path, address, 0.6) if score > 0.5 else None
+            score = _image_score(node, view, title)
+            if score > (best[0] if best else 0.5):
+                best = (score, address, node)
+    if best is None:
+        return None
+    _, address, node = best
+    return fact(address, "page", view.text.box(node).path, address, 0.6)
 
 
 def _image_score(node: LexborNode, view: View, title: str) -> float:

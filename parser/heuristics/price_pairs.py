@@ -40,7 +40,8 @@ def compare_price_tags(tags: list[PriceTag], text: PageText, heading: Heading | 
             elif _opens_section(first, second, text, heading):
                 second.note({"otherwise_named"}, 1.0)
             elif text.shared_box(first.start, second.start).size <= _PIECES_TOGETHER + 4 * step:
-                _compare(*sorted((first, second), key=lambda tag: tag.amount), text)
+                lower, higher = sorted((first, second), key=lambda tag: tag.amount)
+                _compare(lower, higher, text)
 
 
 def _is_range(first: PriceTag, second: PriceTag, text: PageText) -> bool:
