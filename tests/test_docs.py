@@ -1,0 +1,62 @@
+"""The manual names every command, option and setting, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import click
+import pytest
+
+from catalog.settings import Settings
+from nakup.cli import cli
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def commands(group, path):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if not isinstance(command, click.Group) or command.invoke_without_command:
+            yield f"{path} {name}", command
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{path} {name}")
+
+
+def test_every_command_and_option_is_in_the_manual():
+    manual = read("docs/commands.md")
+    wanted = set()
+    for path, command in commands(cli, "nakup"):
+        wanted |= {
+            f"`{path}",
+            *(flag for option in command.params for flag in option.opts if flag[:2] == "--"),
+        }
+    assert "`nakup shop explain" in wanted
+    assert sorted(words for words in wanted if not re.search(rf"{words}(?![\w-])", manual)) == []
+
+
+def test_the_settings_page_lists_exactly_the_settings():
+    assert set(re.findall(r"^\| `(\w+)` \|", read("docs/settings.md"), re.MULTILINE)) == set(
+        Settings.model_fields
+    )
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in read("README.md")] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", read(page), flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], (
+                file
+            )
