@@ -1,6 +1,7 @@
 from protego import Protego
 
 from catalog.site_pages import remove_logo, save_logo, save_page_text
+from crawler.net.robots import Robots
 from tests.search_web.market import picture
 from tests.support.marks import sqlite_only
 
@@ -10,6 +11,13 @@ def test_the_crawlers_page_names_its_operator_and_a_working_way_out(full_market)
     assert "belongs to Cenik" in page.text()
     assert page.link("ops@") == "mailto:ops@prices.example"
     assert not Protego.parse(page.tree.css_first("pre").text()).can_fetch("https://shop.example/", "Nakup")
+
+
+def test_the_lines_that_slow_the_crawler_hold_wherever_a_shop_puts_them(shopper):
+    lines = shopper.open("/bot").tree.css("pre")[1].text()
+    robots = Robots(f"{lines}\n\nUser-agent: other\nDisallow: /", None)
+    assert robots.delay == 10
+    assert robots.allows("https://shop.example/")
 
 
 def test_the_default_pages_follow_the_settings(full_market, shopper):
