@@ -54,7 +54,15 @@ async def download_sitemap(
     context: VisitContext, url: str, file: IO[bytes], headers: dict[str, str]
 ) -> Reply:
     wanted = Wanted(limit=limits.SITEMAP_BYTES, seconds=limits.SITEMAP_SECONDS, file=file)
-    return await context.session.get(url, wanted, headers)
+    reply = await context.session.get(url, wanted, headers)
+    if reply.status == 429:
+        raise HaltError(f"The shop refuses Nakup. At {url} it answers 429.", Health.BLOCKED)
+    return reply
+
+
+def names_sitemap(entry: Listed) -> bool:
+    """Some indexes are written as plain lists of URLs."""
+    return entry.is_sitemap or entry.url.endswith((".xml", ".xml.gz"))
 
 
 async def named_sitemaps(context: VisitContext) -> list[str]:
@@ -123,8 +131,6 @@ class SitemapReader:
             self._failures += 1
             headers = conditions_of(record.etag, record.modified) if record else {}
             reply = await download_sitemap(context, url, file, headers)
-            if reply.status == 429:
-                raise HaltError(f"The shop refuses Nakup. At {url} it answers 429.", Health.BLOCKED)
             if reply.status >= 500 or reply.status in REFUSALS:
                 self._is_overloaded = reply.status == 503
                 raise FetchError(f"it answers {reply.status}")
@@ -169,8 +175,7 @@ class SitemapReader:
         batch = list(islice(entries, _AT_A_TIME))
         pages: list[rows.Dated] = []
         for entry in batch:
-            # Some indexes are written as plain lists of URLs.
-            if entry.is_sitemap or entry.url.endswith((".xml", ".xml.gz")):
+            if names_sitemap(entry):
                 if len(children) < limits.SITEMAPS_PER_SHOP and (child := resolve(entry.url, base_url)):
                     children.append(child)
             elif (address := scope.normalise(entry.url, base_url)) and scope.has_host(address.host):

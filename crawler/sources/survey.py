@@ -10,7 +10,13 @@ from crawler.context import VisitContext
 from crawler.net.errors import FetchError
 from crawler.sources.scratch import scratch_file
 from crawler.sources.sitemap_format import read_sitemap
-from crawler.sources.sitemaps import download_sitemap, named_sitemaps, products_first, usual_places
+from crawler.sources.sitemaps import (
+    download_sitemap,
+    named_sitemaps,
+    names_sitemap,
+    products_first,
+    usual_places,
+)
 from crawler.urls.normal import Address, resolve
 
 _MOST_FILES = 3
@@ -53,5 +59,5 @@ async def _survey(context: VisitContext, url: str, nesting: int) -> Survey | Non
 
 def _contents(file: IO[bytes], base_url: str) -> tuple[list[str], list[str]]:
     listed = list(islice(read_sitemap(file), limits.SITEMAP_URLS))
-    children = (resolve(entry.url, base_url) for entry in listed if entry.is_sitemap)
-    return [entry.url for entry in listed if not entry.is_sitemap], [url for url in children if url]
+    children = (resolve(entry.url, base_url) for entry in listed if names_sitemap(entry))
+    return [entry.url for entry in listed if not names_sitemap(entry)], [url for url in children if url]

@@ -51,6 +51,23 @@ def test_a_crawl_after_a_probe_finds_everything(operator, site):
     assert len(operator.prices()) == len(site.asked("/p/")) == 6
 
 
+def test_a_probe_guesses_no_further_once_it_is_told_to_slow_down(operator, site):
+    site.sell(3)
+    site.pages["/sitemap.xml"] = Reply("", status=429, headers={"Retry-After": "120"})
+    found = ask(probe, operator, operator.add(site))
+    assert "answers 429" in found.problem
+    assert site.asked()[-1] == "/sitemap.xml"
+
+
+def test_a_probe_counts_the_pages_behind_an_index_that_is_a_plain_list(operator, site):
+    site.pages = {
+        "/": product("Mug"),
+        "/sitemap.xml": Reply("<urlset><url><loc>/products.xml</loc></url></urlset>"),
+        "/products.xml": Reply("<urlset><url><loc>/p/1</loc></url><url><loc>/p/2</loc></url></urlset>"),
+    }
+    assert ask(probe, operator, operator.add(site)).listed_urls == 2
+
+
 def test_one_page_is_fetched_on_request_or_the_reason_given(operator, site):
     site.pages = {
         "/mug": product("Mug"),
