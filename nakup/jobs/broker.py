@@ -27,6 +27,9 @@ def celery_app(settings: Settings) -> Celery:
         raise InputError("A cluster needs MySQL or MariaDB: set database_url, or unset broker_url.")
     app = Celery("nakup", broker=settings.broker_url, set_as_current=False)
     app.conf.update(
+        # A CELERY_BROKER_URL meant for another program would outrank `broker`, but not these.
+        broker_read_url=address,
+        broker_write_url=address,
         task_ignore_result=True,
         task_publish_retry=False,
         worker_prefetch_multiplier=1,

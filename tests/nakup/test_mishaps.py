@@ -45,6 +45,17 @@ def test_the_broker_address_is_checked_and_so_is_its_certificate(tmp_path):
             tls_of(wrong)
 
 
+def test_another_programs_celery_variable_does_not_choose_the_broker(tmp_path, monkeypatch):
+    require_module("celery", 'pip install ".[cluster]"')
+    from nakup.jobs.broker import celery_app
+
+    monkeypatch.setenv("CELERY_BROKER_URL", "redis://localhost/9")
+    app = celery_app(
+        Settings(data_dir=tmp_path, database_url="mysql://localhost/n", broker_url="redis://localhost/2")
+    )
+    assert app.connection_for_read().virtual_host == app.connection_for_write().virtual_host == "2"
+
+
 @sqlite_only
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="This system has no device that is always full.")
 def test_output_to_a_full_disk_ends_in_a_sentence(nakup):
