@@ -55,6 +55,12 @@ def outliers(offers: Sequence[ShownOffer]) -> list[ShownOffer]:
     ]
 
 
+def believable(offers: Sequence[ShownOffer]) -> list[ShownOffer]:
+    """A product's offers, less those that will be held when it is next published."""
+    doubted = outliers(offers)
+    return [each for each in offers if each not in doubted]
+
+
 def _witnesses(offers: Sequence[ShownOffer], condition: Condition) -> dict[int, Decimal]:
     """Each shop's lowest fresh price."""
     lowest: dict[int, Decimal] = {}

@@ -15,6 +15,7 @@ from catalog.money import amount_text
 from catalog.offers.ranking import ranked
 from catalog.offers.shown import ShownOffer, viewpoint
 from catalog.pricing.lows import DEAL_LIFE, Deal
+from catalog.pricing.peers import believable
 from catalog.pricing.quantity import UnitPrice
 from catalog.settings import Settings
 
@@ -80,7 +81,9 @@ def product_cards(db: Connection, product_ids: Sequence[int], settings: Settings
         }
         # A summary lags behind its offers until it is published again, but a card must not.
         outdated = [row.id for row in rows if not _still_holds(row, best.get(row.best_offer_id))]
-        reranked = {key: ranked(offers) for key, offers in view.offers_by_product(db, outdated).items()}
+        reranked = {
+            key: ranked(believable(offers)) for key, offers in view.offers_by_product(db, outdated).items()
+        }
         for row in rows:
             if row.id not in reranked:
                 is_deal = row.drop_percent and view.now - row.dropped_at < DEAL_LIFE

@@ -17,7 +17,7 @@ from catalog.offers.ranking import ranked
 from catalog.offers.shown import ShownOffer, viewpoint
 from catalog.pricing.history import load_histories
 from catalog.pricing.lows import Deal, find_deal, lowest_between, spells_of
-from catalog.pricing.peers import outliers
+from catalog.pricing.peers import believable
 from catalog.products.cards import ProductCard, product_cards
 from catalog.products.relatives import related_ids, sibling_ids
 from catalog.products.timeline import PriceChange, ShopHistory, price_changes, shop_histories
@@ -126,9 +126,7 @@ def product_detail(
     row = db.execute(select(product).where(product.c.id == live_id)).first()
     view = viewpoint(db, settings)
     stored = view.offers_by_product(db, [row.id])[row.id] if row else []
-    # These will be held when the product is next published.
-    doubted = outliers(stored)
-    offers = [each for each in stored if not each.is_hidden and each not in doubted]
+    offers = [each for each in believable(stored) if not each.is_hidden]
     if row is None or row.is_hidden or not row.title or not offers:
         raise NotFoundError(f"There is no product with the id {product_id}.")
     shown = ranked(offers)

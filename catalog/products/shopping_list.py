@@ -10,6 +10,7 @@ from catalog import limits
 from catalog.errors import InputError
 from catalog.offers.shown import viewpoint
 from catalog.pricing.basket import Line, Plan, Planner
+from catalog.pricing.peers import believable
 from catalog.products.cards import ProductCard, product_cards
 from catalog.products.detail import live_product_id
 from catalog.settings import Settings
@@ -43,7 +44,7 @@ def price_list(db: Connection, quantities: Mapping[int, int], settings: Settings
     cards = product_cards(db, list(wanted), settings)
     view = viewpoint(db, settings)
     lines = {
-        product_id: [Line(each, wanted[product_id]) for each in offers if each.competes]
+        product_id: [Line(each, wanted[product_id]) for each in believable(offers) if each.competes]
         for product_id, offers in view.offers_by_product(db, [card.id for card in cards]).items()
     }
     options = [each for each in lines.values() if each]

@@ -7,6 +7,7 @@ from catalog.offer import Availability, Condition, Receipt
 from catalog.offers.reading import Source
 from catalog.pricing.holds import accept_held, reject_held
 from catalog.pricing.review import count_held, explain_offer, held_prices, settle_shop
+from catalog.products.shopping_list import price_list
 from tests.catalog.offers.ledger_kit import item
 from tests.support.marks import sqlite_only
 
@@ -117,6 +118,9 @@ def test_a_price_that_creeps_far_below_the_others_returns_to_the_last_believable
     kit.sell("Fernbox", "20")
     kit.sell("Fernbox", "10")
     assert kit.detail().price == 70, "nor is it shown while it waits to be published"
+    with kit.database.read() as db:
+        priced = price_list(db, {kit.detail().id: 1}, kit.settings)
+    assert priced.items[0].card.price == priced.split.total == 70
     assert (kit.publish().price, standing(kit), kit.prices()) == (60, (60, 10), [60])
 
 
