@@ -3,7 +3,8 @@
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from functools import cache
 
-from babel.numbers import get_currency_precision, list_currencies
+from babel import Locale
+from babel.numbers import format_currency, get_currency_precision, list_currencies
 
 from catalog import limits
 
@@ -49,3 +50,8 @@ def amount_text(amount: Decimal | None, currency: str | None) -> str | None:
         return None
     needed = len(f"{amount:f}".partition(".")[2].rstrip("0"))
     return f"{amount:.{max(needed, usual_places(currency))}f}"
+
+
+def written_money(amount: Decimal, currency: str, locale: Locale | str) -> str:
+    """For shoppers. A price of 0.035 keeps its third place: rounded, it is one that no shop asks."""
+    return format_currency(amount.normalize(), currency, locale=locale, decimal_quantization=False)

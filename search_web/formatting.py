@@ -7,6 +7,7 @@ from babel.dates import format_date, format_datetime, format_skeleton, format_ti
 from babel.numbers import format_currency, format_decimal, format_percent
 
 from catalog.clock import utc_now
+from catalog.money import written_money
 from search_web.context import current_settings
 from search_web.language import current_locale, gettext, page_language
 
@@ -18,9 +19,7 @@ def money(amount: Decimal | None, currency: str | None = "") -> str:
     locale = current_locale()
     if currency is None:
         return format_decimal(amount, "#,##0.00##", locale=locale)
-    # A price of 0.035 keeps its third place: rounding it would show a price that no shop asks.
-    code = currency or current_settings().currency
-    return format_currency(amount.normalize(), code, locale=locale, decimal_quantization=False)
+    return written_money(amount, currency or current_settings().currency, locale)
 
 
 def round_money(amount: Decimal) -> str:

@@ -4,9 +4,9 @@ from decimal import Decimal
 from pathlib import Path
 
 from babel import localedata
-from babel.numbers import format_currency
 
 from catalog.mail.outbox import Mail
+from catalog.money import written_money
 from catalog.settings import Settings
 from catalog.translations import translations
 
@@ -62,6 +62,6 @@ class AlertMails:
 
     def _money(self, amount: Decimal) -> str:
         language = self._settings.language
-        return format_currency(
-            amount, self._settings.currency, locale=language if localedata.exists(language) else "en"
+        return written_money(
+            amount, self._settings.currency, language if localedata.exists(language) else "en"
         )

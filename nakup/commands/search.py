@@ -5,6 +5,10 @@ from typing import Any
 import click
 
 from catalog import limits
+from catalog.money import amount_text
+from catalog.offer import Condition
+from catalog.offers.shown import ShownOffer
+from catalog.products.cards import ProductCard
 from catalog.search.query import CONDITIONS, DEFAULT_LIMIT, SearchQuery, Sort
 from catalog.search.service import SearchResults, search
 from catalog.wording import counted
@@ -29,7 +33,7 @@ from nakup.terminal import opened, print_json, print_table, say
     "--category", type=click.IntRange(1), metavar="ID", help="Only this category and those below it."
 )
 @click.option("--condition", type=click.Choice(CONDITIONS), multiple=True, help="May be repeated.")
-@click.option("--in-stock", is_flag=True, help="Only what can be bought.")
+@click.option("--in-stock", is_flag=True, help="Only what is in stock: no preorders or backorders.")
 @click.option("--exact", is_flag=True, help="Do not correct spelling.")
 def command(words: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Search the catalogue, as the site does."""
@@ -48,14 +52,27 @@ def _show(results: SearchResults) -> None:
     if results.dropped:
         say(f"No product has all the words. Left out: {', '.join(results.dropped)}.")
     if results.cards:
-        print_table(
-            ["Id", "Product", "Price", "Shop", "Offers"], [_row(card.as_json()) for card in results.cards]
-        )
+        print_table(["Id", "Product", "Price", "Shop", "Offers"], map(_row, results.cards))
     at_least = "" if results.total_is_exact else "At least "
     say(f"{at_least}{counted(results.total, 'product')} found.")
 
 
-def _row(card: dict[str, Any]) -> list[Any]:
-    best = card["best_offer"]
-    price = f"{best['price'] or ''} {best['currency'] or ''}".strip()
-    return [card["id"], card["title"], price, best["shop"], card["offer_count"]]
+def _row(card: ProductCard) -> list[object]:
+    return [card.id, card.title, _price(card.best_offer), card.best_offer.shop, card.offer_count]
+
+
+def _price(offer: ShownOffer) -> str:
+    """With whatever keeps it from being the price of a new item that can be had now."""
+    if offer.price is None:
+        return ""
+    words = [
+        "from" if offer.is_from_price else None,
+        amount_text(offer.price, offer.currency),
+        offer.currency,
+    ]
+    caveats = {
+        offer.condition.value: offer.condition is not Condition.NEW,
+        offer.availability.replace("_", " "): not offer.is_in_stock,
+        "not confirmed lately": offer.is_stale,
+    }
+    return ", ".join([" ".join(filter(None, words)), *(caveat for caveat, holds in caveats.items() if holds)])

@@ -7,6 +7,7 @@ from sqlalchemy import select, update
 
 from catalog import limits
 from catalog.alerts import subscriptions, triggers
+from catalog.alerts.mails import AlertMails
 from catalog.alerts.subscriptions import Answer, confirm_alert, find_alert, request_alert, unsubscribe
 from catalog.clock import utc_now
 from catalog.db.tables.alerts import alert, outbox
@@ -207,3 +208,9 @@ def test_the_outbox_keeps_mail_until_a_server_takes_it(database, settings, smtp)
     smtp.refusals = {}
     assert try_now(smtp) == (1, 0)
     assert [mail["To"] for mail in smtp.mails] == ["fine@mail.example", "greylisted@mail.example"]
+
+
+def test_a_mail_does_not_round_the_price(settings):
+    mails = AlertMails(settings, 1, "token", "shopper@mail.example", "Washer M4")
+    assert mails.price_fell(1, Decimal("0.0350")).subject == "Washer M4 now costs €0.035"
+    assert mails.price_fell(1, Decimal("100.0000")).subject == "Washer M4 now costs €100.00"
