@@ -4,7 +4,7 @@ from flask import Blueprint, Response, abort
 
 from catalog.images import load_thumbnail
 from catalog.site_pages import load_logo, logo_digest
-from search_web.assets import unchanging
+from search_web.asset_bundle import unchanging
 from search_web.context import current_database
 
 blueprint = Blueprint("pictures", __name__)
