@@ -8,7 +8,8 @@ from werkzeug import Response
 
 from admin_gui.forms import done, number_argument, required_id
 from admin_gui.paging import Paging, paging
-from admin_gui.queues import Queues, differing_words, queue_lengths
+from admin_gui.queues import Queues, queue_lengths
+from admin_gui.title_differences import differing_words
 from catalog.matching.review import keep_apart, merge_products, split_offer
 from catalog.matching.suggestions import list_suggestions
 from catalog.offers.counts import shop_counts

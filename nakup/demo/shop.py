@@ -6,7 +6,6 @@ from decimal import Decimal
 from importlib.resources import files
 from urllib.parse import parse_qsl
 
-from catalog.offer import Availability
 from nakup.demo.listings import Listing, Profile, opening_stock
 from nakup.demo.messages import Request, Response
 from nakup.demo.storefronts.base import Storefront
@@ -52,10 +51,6 @@ class DemoShop:
     def set_price(self, listing: Listing, price: Decimal | str, old_price: Decimal | None = None) -> Listing:
         """Reprice an offer; it is on sale only if `old_price` is given."""
         return self._store(replace(self._stock[listing.number], price=Decimal(price), old_price=old_price))
-
-    def set_in_stock(self, listing: Listing, in_stock: bool) -> Listing:
-        availability = Availability.IN_STOCK if in_stock else Availability.OUT_OF_STOCK
-        return self._store(replace(self._stock[listing.number], availability=availability))
 
     def remove(self, listing: Listing) -> None:
         """Take an offer off every page. Its own page answers 404 unless other variants share it."""
