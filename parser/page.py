@@ -14,7 +14,6 @@ from parser.rules.apply import RuleResult, apply_rules
 from parser.unaided import unaided_offers
 from parser.under_rules import under_rules, with_local_currency
 from parser.variants import variant_title
-from site_rules.decoding import decode_page
 from site_rules.document import Document
 from site_rules.model import Rules
 from site_rules.platforms import detect_platform, platform_rules
@@ -33,7 +32,7 @@ def read_page(
         return PageReading(kind=PageKind.OTHER, error=error)
     rules = rules or _NO_RULES
     try:
-        return _read(Document(decode_page(body, content_type, rules.encoding, url), url), rules)
+        return _read(Document.of(body, url, content_type, rules.encoding), rules)
     except Exception as error:  # one page must never stop the others
         log.debug("Reading %s failed", url, exc_info=True)
         return PageReading(

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 import webencodings
 from chardetng_py import detect
@@ -43,6 +44,7 @@ _COUNTRY_OF_LANGUAGE = {
 _WIDER_CODECS = {"gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949", "big5": "big5hkscs"}
 
 
+@lru_cache(maxsize=64)
 def encoding_named(label: str) -> Encoding | None:
     """The web's encoding for a label. Python's spellings, such as `latin_2`, count too."""
     label = label.strip()
@@ -77,6 +79,13 @@ def decode_page(
             return _decode(body, declared)
     text = _as_utf8(body, damaged=True)
     return _decode(body, _detected(body, url)) if text is None else text
+
+
+def declared_utf8(body: bytes, content_type: str | None, encoding: str | None) -> str | None:
+    """What `decode_page` gives, if the header says UTF-8 and the bytes are exactly that. Most pages are."""
+    if encoding or _of_content_type(content_type or "") is not _UTF8:
+        return None
+    return None if body.startswith(codecs.BOM_UTF8) or 0 in body[:16] else _as_utf8(body, damaged=False)
 
 
 def meta_encoding(body: bytes) -> Encoding | None:

@@ -1,24 +1,37 @@
 """A decoded page, with its trees built on first use."""
 
 from functools import cached_property
+from typing import Self
 
 from ada_url import join_url, normalize_url
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from catalog import limits
+from site_rules.decoding import declared_utf8, decode_page
 from site_rules.nesting import within_nesting_limit
 from site_rules.xpath_tree import XPathTree
 
 
 class Document:
-    def __init__(self, text: str, url: str | None = None) -> None:
+    def __init__(self, text: str, url: str | None = None, utf8: bytes | None = None) -> None:
+        """`utf8` is the same text, if it is at hand; the HTML parser would otherwise encode it again."""
         self.text = text
         self.url = url
+        self._utf8 = utf8
+
+    @classmethod
+    def of(cls, body: bytes, url: str | None, content_type: str | None, encoding: str | None) -> Self:
+        """From a page's bytes. `encoding` is the rule file's."""
+        if text := declared_utf8(body, content_type, encoding):
+            return cls(text, url, body)
+        return cls(decode_page(body, content_type, encoding, url), url)
 
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """The tree that a browser would build. Readers share it, so none may change it."""
-        return LexborHTMLParser(within_nesting_limit(self.text))
+        text = within_nesting_limit(self.text)
+        source = self._utf8 if self._utf8 and text is self.text else text
+        return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
     @cached_property
     def root(self) -> LexborNode:
@@ -43,7 +56,9 @@ class Document:
 
     def absolute(self, href: str | None) -> str | None:
         """The http(s) URL that a browser would follow, or None if there is none."""
-        return _resolve(self.base_url, href) if href and href.strip() else None
+        if not (href and href.strip()):
+            return None
+        return _resolve(None if href.startswith(("https://", "http://")) else self.base_url, href)
 
 
 def _resolve(base: str | None, href: str) -> str | None:

@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 from catalog.pages import FetchedPage
 from catalog.rule_versions import rule_text
 from catalog.shops import Shop
-from site_rules.decoding import decode_page
 from site_rules.document import Document
 from site_rules.loader import parse_rules
 from site_rules.model import Rules
@@ -31,4 +30,4 @@ def readable_body(page: FetchedPage) -> bytes:
 
 def stored_document(page: FetchedPage, rules: Rules) -> Document:
     """A stored page, decoded as the parser decodes it."""
-    return Document(decode_page(readable_body(page), page.content_type, rules.encoding, page.url), page.url)
+    return Document.of(readable_body(page), page.url, page.content_type, rules.encoding)

@@ -14,7 +14,6 @@ from catalog.pages import StoredPage
 from parser.rules.blocks import with_field, with_gate, without_block
 from parser.rules.pointing import point_at
 from parser.stage.job import read_stored
-from site_rules.decoding import decode_page
 from site_rules.document import Document
 from site_rules.editing import set_setting
 from site_rules.loader import parse_rules
@@ -47,7 +46,7 @@ def documents_of(pages: Sequence[StoredPage], rules: Rules) -> list[Document]:
 @lru_cache(maxsize=16)
 def _document(body: bytes, content_type: str | None, encoding: str | None, url: str) -> Document:
     """Kept with its trees, since every keystroke asks about the same few pages."""
-    return Document(decode_page(body, content_type, encoding, url), url)
+    return Document.of(body, url, content_type, encoding)
 
 
 def _edited(

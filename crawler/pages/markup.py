@@ -10,7 +10,6 @@ from catalog import limits
 from crawler.net.client import ROBOTS_TOKEN
 from crawler.pages.challenge import is_challenge, is_maintenance, sparse_text
 from crawler.urls.normal import Address, resolve
-from site_rules.decoding import decode_page
 from site_rules.document import Document
 from site_rules.model import Rules
 from site_rules.paging import next_urls
@@ -73,7 +72,7 @@ def looks_like_html(body: bytes) -> bool:
 
 
 def open_page(url: str, address: Address, body: bytes, headers: Mapping[str, str], rules: Rules) -> Page:
-    document = Document(decode_page(body, headers.get("content-type"), rules.encoding, url), url)
+    document = Document.of(body, url, headers.get("content-type"), rules.encoding)
     page = Page(address, body, headers, document, url, directives=_header_directives(headers))
     base = None
     for node in _linking_elements(document):

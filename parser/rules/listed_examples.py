@@ -8,7 +8,6 @@ from catalog import limits
 from catalog.errors import InputError
 from parser.rules.learn import Example, known_values
 from parser.saved_pages import SavedPage, read_page_list
-from site_rules.decoding import decode_page
 from site_rules.document import Document
 
 _EXAMPLES_FROM_MARKUP = 3
@@ -43,4 +42,4 @@ def examples_in(
 
 
 def _document(page: SavedPage, encoding: str | None) -> Document:
-    return Document(decode_page(page.body(), page.content_type, encoding, page.url), page.url)
+    return Document.of(page.body(), page.url, page.content_type, encoding)

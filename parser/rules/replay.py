@@ -17,7 +17,6 @@ from catalog.text_files import read_text
 from parser.rules.apply import apply_rules
 from parser.rules.fields import MONEY_FIELDS
 from parser.saved_pages import SavedPage
-from site_rules.decoding import decode_page
 from site_rules.document import Document
 from site_rules.model import Rules
 from site_rules.platforms import bears_fingerprint
@@ -92,7 +91,7 @@ def _expectation(page: Path) -> dict[str, Any]:
 def _document(rules: Rules, page: Path, expected: dict[str, Any]) -> Document:
     url = expected.get("url")
     body = SavedPage(str(page), page).body()
-    return Document(decode_page(body, expected.get("content_type"), rules.encoding, url), url)
+    return Document.of(body, url, expected.get("content_type"), rules.encoding)
 
 
 def _read(rules: Rules, document: Document) -> tuple[PageKind, tuple[Offer, ...]]:
