@@ -1,11 +1,16 @@
 """Which block of a rule file fits a page, and where its `next` leads."""
 
+import logging
+
 from catalog import limits
 from site_rules.addresses import link_of
 from site_rules.document import Document
 from site_rules.model import PageRule, Rules
 from site_rules.patterns import search_url
 from site_rules.selectors import Scope
+from site_rules.xpath_tree import SlowXPathError
+
+log = logging.getLogger(__name__)
 
 
 def fitting_block(rules: Rules, document: Document) -> PageRule | None:
@@ -29,6 +34,14 @@ def next_urls(rules: Rules, document: Document) -> list[str]:
     """The absolute URLs that `next` gives, in the block that reads this page."""
     if not any(block.next for block in rules.page):
         return []
+    try:
+        return _next_urls(rules, document)
+    except SlowXPathError as error:
+        log.warning("The rules give no next page for %s. %s", document.url, error)
+        return []
+
+
+def _next_urls(rules: Rules, document: Document) -> list[str]:
     block = fitting_block(rules, document)
     for selector in block.next if block else ():
         urls = (document.absolute(found.value) for found in Scope(document).find(selector, link_of))

@@ -15,7 +15,6 @@ from site_rules.css import for_lexbor
 from site_rules.document import Document
 from site_rules.model import PLACEHOLDER, Selector
 from site_rules.node_text import squeeze, visible_text
-from site_rules.xpaths import spellings
 
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _ENTITY = re.compile(r"&#?\w+;")
@@ -82,18 +81,8 @@ class Scope:
     def _matches(self, selector: Selector) -> Sequence[LexborNode | Found]:
         if selector.css:
             return list(dict.fromkeys((self.item or self.document.root).css(for_lexbor(selector.css))))
-        tree = self.document.xpath_tree
-        start = tree.element_of(self.item) if self.item else tree.root
-        if start is None:
-            return []
-        for spelling in spellings(selector.xpath or ".", self.item is not None):
-            try:
-                result = spelling(start)
-            except etree.XPathError:  # a type error inside a predicate shows only on a page that reaches it
-                return []
-            if result:
-                return [self._of_xpath(part) for part in (result if isinstance(result, list) else [result])]
-        return []
+        results = self.document.xpath_tree.evaluate(selector.xpath or ".", self.item)
+        return [self._of_xpath(result) for result in results]
 
     def _of_xpath(self, result: object) -> LexborNode | Found:
         tree = self.document.xpath_tree

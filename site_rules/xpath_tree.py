@@ -5,22 +5,31 @@ and then neither a browser's XPath nor a clicked node would be sure to mean the 
 """
 
 import re
+import time
 from contextlib import suppress
 
 from lxml import etree
 from selectolax.lexbor import LexborNode
 
 from catalog import limits
+from catalog.errors import InputError
+from site_rules.xpaths import spellings
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Elements made by an HTML parser accept names such as `o:p` and `@click`.
 _FACTORY = etree.HTMLParser()
 
 
+class SlowXPathError(InputError):
+    """An XPath ran out of time on a page."""
+
+
 class XPathTree:
     def __init__(self, root: LexborNode) -> None:
         self._nodes: dict[etree._Element, LexborNode] = {}
         self._elements: dict[int, etree._Element] = {}
+        self._spent: dict[str, tuple[etree._Element, float]] = {}
+        """For each path, the first element that it started from, and its seconds since."""
         self.root = self._add(None, root)
         pending = [(root, self.root, 1)]
         while pending:
@@ -32,6 +41,29 @@ class XPathTree:
                 elif child.is_element_node and depth < limits.HTML_NESTING:
                     previous = self._add(element, child)
                     pending.append((child, previous, depth + 1))
+
+    def evaluate(self, path: str, item: LexborNode | None = None) -> list[object]:
+        """What the path gives on the page, or within an item. All the items share one path's time."""
+        start = self.element_of(item) if item else self.root
+        if start is None:
+            return []
+        first, spent = self._spent.get(path, (start, 0))
+        # Coming back to the first element begins another reading of the page.
+        started = time.thread_time() - (0 if start is first or not item else spent)
+        deadline = started + limits.XPATH_SECONDS
+        try:
+            if time.thread_time() > deadline:
+                raise TimeoutError
+            results = (spelling(start, deadline=deadline) for spelling in spellings(path, item is not None))
+            result = next(filter(None, results), [])
+        except etree.XPathError:  # a type error inside a predicate shows only on a page that reaches it
+            result = []
+        except TimeoutError:
+            message = f"An XPath was stopped after {limits.XPATH_SECONDS:g} s on one page: {path[:80]}"
+            raise SlowXPathError(message) from None
+        if item:
+            self._spent[path] = first, time.thread_time() - started
+        return result if isinstance(result, list) else [result]
 
     def node_of(self, element: etree._Element) -> LexborNode:
         return self._nodes[element]

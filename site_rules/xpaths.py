@@ -1,9 +1,13 @@
 """XPath 1.0 as people copy it from a browser or write it from the page source."""
 
 import re
+import time
 from functools import lru_cache
 
 from lxml import etree
+
+from catalog import limits
+from site_rules.xpath_clock import timed_xpath
 
 _LITERAL = r"""("[^"]*"|'[^']*')"""
 _ID_CALL = re.compile(rf"^\s*id\(\s*{_LITERAL}\s*\)")
@@ -24,9 +28,11 @@ def check_xpath(path: str) -> None:
             raise ValueError(f"XPath 1.0 has no function {name}()")
     try:
         for spelling in spellings(path, False):
-            spelling(etree.Element("html"))
+            spelling(etree.Element("html"), deadline=time.thread_time() + limits.XPATH_SECONDS)
     except etree.XPathError as error:
         raise ValueError(f"not a valid XPath: {error}") from None
+    except TimeoutError:
+        raise ValueError(f"the XPath takes over {limits.XPATH_SECONDS:g} s even on an empty page") from None
 
 
 @lru_cache(maxsize=4096)
@@ -43,7 +49,7 @@ def spellings(path: str, in_item: bool) -> tuple[etree.XPath, ...]:
         part if place % 2 else re.sub(r"(?<![/.])/tr\b", "/tbody/tr", part)
         for place, part in enumerate(parts)
     ]
-    return tuple(etree.XPath(text) for text in dict.fromkeys(("".join(parts), "".join(with_tbody))))
+    return tuple(timed_xpath(text) for text in dict.fromkeys(("".join(parts), "".join(with_tbody))))
 
 
 def _start_at_item(parts: list[str]) -> list[str]:

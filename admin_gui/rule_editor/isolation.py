@@ -1,4 +1,4 @@
-"""Runs unsaved rules in another process. An XPath has no timeout, and only a process can be stopped."""
+"""Runs unsaved rules in another process. A CSS selector has no timeout, and only a process can be stopped."""
 
 import multiprocessing
 import os
