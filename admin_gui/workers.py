@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from admin_gui.tasks.runner import ROLE
+from admin_gui.tasks.records import ROLE
 from catalog.jobs.liveness import WorkerRecord, live_workers
 
 # Commands such as `nakup crawl` are workers too, but visit only the shops that they were given.

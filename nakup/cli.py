@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from catalog.errors import NakupError
+from catalog.jobs.collector import collect_less_often
 
 COMMANDS = {
     "demo": "Crawl six invented shops and serve the site.",
@@ -67,4 +68,5 @@ def main() -> None:
     # Results are read by programs, so they are UTF-8 whatever the terminal's code page.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    collect_less_often()
     cli()

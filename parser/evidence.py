@@ -114,7 +114,15 @@ class Evidence:
         """The codes and brand that the page lists under a label."""
         stated = self.product.facts.keys() | {name for offer in self.product.offers[:1] for name in offer}
         lacks_code = "sku" not in stated or ("gtin" not in stated and self._shows_barcode())
-        return labelled_values(self.view, _LABELS_FAR if lacks_code or not self.is_plain else _LABELS_NEAR)
+        reach = _LABELS_FAR if lacks_code or not self.is_plain else _LABELS_NEAR
+        return labelled_values(self.view, reach, self._settled if self.is_plain else ())
+
+    @property
+    def _settled(self) -> set[str]:
+        """What no label overrules: the markup's details, but its SKU only if the page shows it."""
+        facts = self.product.facts
+        is_shown = "sku" in facts and self.text.mentions(facts["sku"].value)
+        return set(facts) if is_shown else facts.keys() - {"sku"}
 
     def _shows_barcode(self) -> bool:
         numbered = [piece for piece in self.text.pieces if piece[-1].isdigit()]

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from catalog import limits
 from site_rules.decoding import declared_utf8, decode_page
-from site_rules.nesting import within_nesting_limit
+from site_rules.nesting import has_few_tags, within_nesting_limit
 from site_rules.xpath_tree import XPathTree
 
 
@@ -29,8 +29,8 @@ class Document:
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """The tree that a browser would build. Readers share it, so none may change it."""
-        text = within_nesting_limit(self.text)
-        source = self._utf8 if self._utf8 and text is self.text else text
+        body = self._utf8 or self.text.encode(errors="ignore")
+        source = body if has_few_tags(body) else within_nesting_limit(self.text)
         return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
     @cached_property

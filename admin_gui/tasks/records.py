@@ -14,6 +14,9 @@ from catalog.errors import NotFoundError
 from catalog.jobs.liveness import live_workers
 from catalog.settings import Settings
 
+ROLE = "admin tasks"
+"""Of the worker that runs them."""
+
 _KEPT = timedelta(days=7)
 _INTERRUPTED = "The server stopped before this was finished. Start it again."
 

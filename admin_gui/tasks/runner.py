@@ -11,7 +11,7 @@ from typing import Any
 
 from flask import current_app
 
-from admin_gui.tasks.records import State, add_task, update_task
+from admin_gui.tasks.records import ROLE, State, add_task, update_task
 from catalog import limits
 from catalog.db.database import Database
 from catalog.errors import InputError, NakupError, StorageError
@@ -21,7 +21,6 @@ from catalog.settings import Settings
 log = logging.getLogger(__name__)
 
 EXTENSION = "nakup.tasks"
-ROLE = "admin tasks"
 
 _REPORT_SECONDS = 0.4
 _LAST_WORD_TRIES = 30

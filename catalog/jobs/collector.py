@@ -4,5 +4,5 @@ import gc
 
 
 def collect_less_often() -> None:
-    """A batch holds thousands of objects and few cycles; by default they are searched again and again."""
+    """Imports and batches make many objects and few cycles; by default they are searched again and again."""
     gc.set_threshold(20_000, 10, 10)

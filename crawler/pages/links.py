@@ -31,7 +31,7 @@ class SeenLinks:
         origin = origin_of(base_url) + tag
         folder = base_url.partition("?")[0].rpartition("/")[0] + tag
         unseen = []
-        for href in dict.fromkeys(hrefs):
+        for href in dict.fromkeys([href for href in hrefs if hash((origin, href)) not in self._newer]):
             if href.startswith(("/", "https://", "http://")):
                 key = hash((origin, href))
             elif href.startswith(_NO_PAGES):

@@ -17,10 +17,10 @@ from crawler.urls import known
 from crawler.urls.normal import address_of
 from crawler.urls.reasons import Skip
 from crawler.urls.scope import Source
+from site_rules.nesting import has_few_tags
 
 # Building the tree of a larger page, or of one that is nearly all tags, would hold up the other shops.
 _QUICK_BYTES = 400 * limits.KB
-_QUICK_TAGS = 10_000
 
 
 @dataclass(slots=True)
@@ -113,7 +113,7 @@ class Loader:
     async def open(self, url: str, body: bytes, headers: Mapping[str, str]) -> Page:
         scope = self._context.scope
         arguments = (url, scope.respell(address_of(url)), body, headers, scope.rules)
-        if len(body) < _QUICK_BYTES and body.count(b"<") < _QUICK_TAGS:
+        if len(body) < _QUICK_BYTES and has_few_tags(body):
             return open_page(*arguments)
         return await in_thread(self._context.commons.short_work, open_page, *arguments)
 

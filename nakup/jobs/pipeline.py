@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from catalog.db.database import Database
-from catalog.jobs.collector import collect_less_often
 from catalog.jobs.stages import Stage, count_work
 from catalog.jobs.worker import Worker
 from catalog.mail.smtp import send_batch
@@ -83,6 +82,5 @@ class Pipeline:
 
 @contextmanager
 def open_pipeline(database: Database, settings: Settings, role: str) -> Iterator[Pipeline]:
-    collect_less_often()
     with Worker(database, role) as worker, ParserPool(database, settings) as parsers:
         yield Pipeline(worker, settings, parsers)

@@ -1,6 +1,7 @@
 """The codes, brand and condition that the page lists under a label: `SKU: A-17`, `EAN | 4006381333931`."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 from catalog.gtin import valid_gtin
@@ -19,8 +20,8 @@ _MARKED_FIELDS = ("sku", "brand")
 _LONGEST_PIECE = 120
 
 
-def labelled_values(view: View, reach: int) -> Facts:
-    """Of each field, the value nearest the heading, within `reach` pieces after it."""
+def labelled_values(view: View, reach: int, known: Collection[str]) -> Facts:
+    """Of each field that is not `known`, the value nearest the heading, within `reach` pieces after it."""
     facts: Facts = {}
     pieces = view.text.pieces
     place = min(view.places)
@@ -30,14 +31,15 @@ def labelled_values(view: View, reach: int) -> Facts:
         piece = pieces[position]
         for found in _LABEL_AND_REST.finditer(piece):
             field = _field_named(found[1] + (found[2] or ""))
-            if field is None or field in facts:
+            if field is None or field in facts or field in known:
                 continue
             rest = piece[found.end() :] or _next_value(view, position)
             if (value := _value(field, rest)) and _is_of_product(view, position, field):
                 facts[field] = fact(
                     value, "page", view.text.box_at(position).path, f"{found[0]} {rest}", 0.75
                 )
-    return _marked_values(view, [field for field in _MARKED_FIELDS if field not in facts]) | facts
+    missing = [field for field in _MARKED_FIELDS if field not in facts and field not in known]
+    return _marked_values(view, missing) | facts
 
 
 @lru_cache(maxsize=8192)
