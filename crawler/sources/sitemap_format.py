@@ -32,6 +32,7 @@ _ROOT = re.compile(r"<(?:[\w.-]+:)?(?:urlset|sitemapindex|rss|feed|rdf)\b", re.I
 _ATTRIBUTE = re.compile(r"""\b(href|rel)\s*=\s*["']([^"']*)""")
 _ENTITY = re.compile(r"&(?:(amp|lt|gt|quot|apos)|#(\d{1,6})|#x([0-9a-fA-F]{1,5}));")
 _NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
+_SURROGATES = range(0xD800, 0xE000)
 _DECLARED = re.compile(rb"""<\?xml[^>]{0,100}encoding=["']((?:iso-?8859|windows)-\d+)""", re.IGNORECASE)
 _TEXT_LINE = re.compile(r"^[ \t]*(https?://\S+)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 
@@ -152,7 +153,15 @@ def _text(token: re.Match[str]) -> str:
 
 def _unescape(text: str) -> str:
     """Only XML's entities: HTML's would turn `&copy=2` into a sign."""
-    return _ENTITY.sub(lambda m: _NAMED[m[1]] if m[1] else chr(int(m[2] or m[3], 10 if m[2] else 16)), text)
+    return _ENTITY.sub(_character, text)
+
+
+def _character(entity: re.Match[str]) -> str:
+    name, decimal, hexadecimal = entity.groups()
+    if name:
+        return _NAMED[name]
+    code = int(decimal) if decimal else int(hexadecimal, 16)
+    return "\ufffd" if code in _SURROGATES else chr(code)
 
 
 def _moment(text: str) -> datetime | None:

@@ -92,7 +92,11 @@ def resolve(href: str, base: str | None = None) -> str | None:
 
 def normalise(href: str, base: str | None = None) -> Address | None:
     url = resolve(href, base)
-    return address_of(url) if url else None
+    if url is None:
+        return None
+    address = address_of(url)
+    # Escaping a lone `%` makes a URL longer.
+    return None if "%" in url and len(str(address)) > limits.URL_LENGTH else address
 
 
 def address_of(url: str) -> Address:

@@ -106,3 +106,7 @@ def test_damage_raises_nothing_unexpected(place, junk, is_packed):
     whole = gzip.compress(URLSET.encode(), mtime=0) if is_packed else URLSET.encode()
     with suppress(InputError, FetchError):
         assert len(read(whole[:place] + junk + whole[place:])) <= 3
+
+
+def test_an_entity_for_half_a_character_leaves_text_that_can_be_encoded():
+    assert read(f"<urlset><url><loc>{B}&#xd800;&#57343;</loc></url></urlset>") == [Listed(f"{B}\ufffd\ufffd")]

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from catalog import limits
 from crawler.urls.normal import normalise, resolve
 
 BASE = "https://shop.example/cat/list?x=1"
@@ -74,3 +75,8 @@ def test_a_session_id_of_any_name_is_cut_from_the_path_and_an_identity_is_not():
     assert normalise("https://shop.example/mug;visit=k81x77ab03?a=1").target == "/mug?a=1"
     for path in ("/mug;sku=AB12345678", "/mug;nr=12345678", "/mug;finish=stainless"):
         assert normalise(f"https://shop.example{path}").target == path
+
+
+@pytest.mark.parametrize("path", ["a" * limits.URL_LENGTH, "č" * 500, "%" * 1000], ids=lambda path: path[0])
+def test_a_url_past_the_limit_is_dropped_also_when_escaping_takes_it_there(path):
+    assert normalise(f"/{path}", BASE) is None
