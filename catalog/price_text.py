@@ -10,6 +10,7 @@ from typing import NamedTuple
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_decimal_symbol
 
+from catalog import limits
 from catalog.currency_signs import (
     SIGNS,
     UNIT_SIGNS,
@@ -36,9 +37,6 @@ class WrittenAmount(NamedTuple):
     start: int
     end: int
 
-
-# A run of digits that is a price is never longer than this, and neither is the text of one worth reading.
-_LONGEST_TEXT = 2000
 
 _NUMBER = re.compile(
     r"""
@@ -73,7 +71,7 @@ def read_price(text: str, locale: str | None = None, currency: str | None = None
 
     The first number with a currency sign wins, else the first that is no percentage.
     """
-    text = even_spacing(text[:_LONGEST_TEXT])
+    text = even_spacing(text[: limits.PRICE_TEXT_LENGTH])
     written = list(written_amounts(text, currency or local_currency(locale), lenient=True))
     if not written:
         return ShownPrice(Decimal(0), None) if _FREE.fullmatch(text) else None

@@ -47,12 +47,16 @@ def read_catalog_page(
     `currency` is the shop's, which Shopify's list leaves out. `parents` are the `variable_products` of
     earlier replies: WooCommerce's variations take from them what they do not repeat.
     """
+    # Parsed, a value can take thirty times the room of its text.
+    if sum(map(body.count, (b",", b"[", b"{"))) > limits.CATALOG_JSON_VALUES:
+        raise InputError(f"{url} answered with more than {limits.CATALOG_JSON_VALUES:,} JSON values.")
     try:
         reply = json.loads(decode_text(body), parse_float=Decimal, strict=False)
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{url} did not answer with JSON.") from error
     if platform == "shopify":
         products = _entries(_object(reply).get("products"), "variants", url)
+        _check_count(sum(len(_objects(product.get("variants"))) for product in products), url)
         offers = tuple(offer for product in products for offer in _shopify_offers(product, url, currency))
         return CatalogPage(offers=offers, product_count=len(products))
     if platform == "woocommerce":
@@ -64,7 +68,13 @@ def _entries(products: object, telltale: str, url: str) -> list[Json]:
     """The reply's products. Another site's list of things must not pass for an empty catalogue."""
     if not isinstance(products, list) or (products and not any(telltale in p for p in _objects(products))):
         raise InputError(f"{url} answered with JSON that is not a product list.")
+    _check_count(len(products), url)
     return [_object(product) for product in products]
+
+
+def _check_count(entries: int, url: str) -> None:
+    if entries > limits.CATALOG_JSON_VARIANTS:
+        raise InputError(f"{url} answered with more than {limits.CATALOG_JSON_VARIANTS:,} entries at once.")
 
 
 def _shopify_offers(product: Json, url: str, currency: str | None) -> Iterator[Offer]:
@@ -80,13 +90,14 @@ def _shopify_offers(product: Json, url: str, currency: str | None) -> Iterator[O
         category=_text(product.get("product_type"), limits.CATEGORY_LENGTH),
     )
     variants = _objects(product.get("variants"))
+    picture = _first_picture(_objects(product.get("images")), url)
+    options = _objects(product.get("options"))[: limits.ATTRIBUTES_PER_OFFER]
     for variant in variants:
         variant_id, price = _text(variant.get("id")), machine_amount(variant.get("price"))
         if not variant_id or not price:
             continue
         name = _text(variant.get("title"))
         name = None if name == _SHOPIFY_NO_OPTIONS else name
-        pictures = [_object(variant.get("featured_image")), *_objects(product.get("images"))]
         yield replace(
             shared,
             title=_variant_title(title, name),
@@ -96,17 +107,17 @@ def _shopify_offers(product: Json, url: str, currency: str | None) -> Iterator[O
             availability=_stock(variant.get("available")),
             sku=_text(variant.get("sku")),
             gtin=valid_gtin(variant.get("barcode")),
-            image_url=_first_picture(pictures, url),
-            attributes=_shopify_options(product, variant) if name else {},
+            image_url=_first_picture([_object(variant.get("featured_image"))], url) or picture,
+            attributes=_shopify_options(options, variant) if name else {},
             variant_id=variant_id,
             variant=name,
             receipts=_price_receipt("variants[].price", variant["price"]),
         )
 
 
-def _shopify_options(product: Json, variant: Json) -> dict[str, str]:
-    options = enumerate(_objects(product.get("options")), start=1)
-    return _attributes([(option.get("name"), variant.get(f"option{place}")) for place, option in options])
+def _shopify_options(options: list[Json], variant: Json) -> dict[str, str]:
+    numbered = enumerate(options, start=1)
+    return _attributes([(option.get("name"), variant.get(f"option{place}")) for place, option in numbered])
 
 
 def _woocommerce_page(products: list[Json], url: str, parents: Mapping[str, Offer]) -> CatalogPage:

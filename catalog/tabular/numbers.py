@@ -6,6 +6,7 @@ from collections import Counter
 from decimal import Decimal
 from functools import lru_cache
 
+from catalog import limits
 from catalog.money import PLACES, machine_amount
 
 _CELL = re.compile(
@@ -20,7 +21,6 @@ _FORMS = {
 _SCIENTIFIC = re.compile(r"\d[.,]\d{1,15}[Ee][+-]?0\d")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060"))
 _OTHER_MARK = {".": ",", ",": "."}
-_LONGEST_CELL = 80
 _REMEMBERED = 8192
 """A large catalogue repeats its prices."""
 _MAJORITY = 20
@@ -34,7 +34,7 @@ class AmbiguousNumberError(ValueError):
 @lru_cache(maxsize=_REMEMBERED)
 def split_amount(text: str) -> tuple[str, str]:
     """A cell's number, and the words or signs round it. Raises ValueError unless it has exactly one."""
-    if len(text) > _LONGEST_CELL:
+    if len(text) > limits.PRICE_CELL_LENGTH:
         raise ValueError("is not a number")
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))

@@ -3,10 +3,14 @@
 import gzip
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from catalog import limits
 from catalog.errors import InputError
+
+T = TypeVar("T")
 
 _CHUNK_BYTES = 64 * limits.KB
 _GZIP = b"\x1f\x8b"
@@ -44,11 +48,19 @@ def read_chunks(path: Path) -> Iterator[bytes]:
         yield chunk
 
 
+def within_row_limit(rows: Iterator[T]) -> Iterator[T]:
+    yield from islice(rows, limits.FEED_ROWS)
+    if next(rows, None) is not None:
+        raise InputError(f"The file has more than {limits.FEED_ROWS:,} rows.")
+
+
 def _inflated(path: Path) -> Iterator[bytes]:
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
             while chunk := stream.read(_CHUNK_BYTES):
+                if stream is not file:
+                    _refuse_bomb(file.tell(), stream.tell())
                 yield chunk
     except EOFError as error:
         raise CutOffError("its gzip data ends early") from error
@@ -56,6 +68,13 @@ def _inflated(path: Path) -> Iterator[bytes]:
         raise InputError(f"The file's gzip data is damaged ({error}).") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
+
+
+def _refuse_bomb(packed: int, size: int) -> None:
+    if size > max(limits.FEED_FREELY_INFLATED_BYTES, limits.FEED_INFLATION * packed):
+        raise InputError(
+            f"The file unpacks to over {limits.FEED_INFLATION} times its size. If sound, unpack it first."
+        )
 
 
 def _refuse_other_formats(start: bytes) -> None:

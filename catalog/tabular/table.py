@@ -10,7 +10,7 @@ from typing import NamedTuple
 from catalog import limits
 from catalog.errors import InputError
 from catalog.tabular.headers import Aliases
-from catalog.tabular.source import CutOffError
+from catalog.tabular.source import CutOffError, within_row_limit
 from catalog.tabular.splitting import Split, split_rows
 from catalog.tabular.text import detect_encoding, read_lines
 
@@ -52,7 +52,7 @@ class Table:
         heading = {name: self.header[place] for name, place in places}
         lines = islice(read_lines(self.path, self.encoding), self.header_end, None)
         narrowest = previous = width
-        for split in split_rows(lines, self.separator, width, self.header_end + 1):
+        for split in within_row_limit(split_rows(lines, self.separator, width, self.header_end + 1)):
             cells = split.cells
             if not "".join(cells).strip():
                 continue
@@ -77,9 +77,12 @@ class Table:
     def _spilled_row(self, split: Split, places: list[tuple[str, int]]) -> Row:
         cells = split.cells
         span = len(cells) - len(self.header) + 1
+        # Each guess is a copy of the row.
+        is_small = len(cells) + sum(map(len, cells)) <= limits.FEED_GUESSED_ROW_LENGTH
         guesses = tuple(
             _values([*cells[:at], self.separator.join(cells[at : at + span]), *cells[at + span :]], places)
             for at in sorted({place + step for _, place in places for step in (0, 1)})
+            if is_small
         )
         problem = (
             f"it has {len(cells)} cells and the header {len(self.header)}; "
@@ -121,11 +124,13 @@ def read_table(
 
 def _possible_headers(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
     """Each row's cells and last line. A header cell can hold a line break, and a title a stray quote."""
-    splits = list(split_rows(lines, separator, width=0))
+    splits = [
+        split._replace(cells=split.cells[: limits.FEED_COLUMNS + 1])
+        for split in split_rows(lines, separator, width=0)
+    ]
     ends = [split.line - 1 for split in splits[1:]] + [len(lines)]
     for split, end in zip(splits, ends, strict=True):
-        cells = split.cells[: limits.FEED_COLUMNS + 1]
-        yield [" ".join(_text(cell[: limits.NAME_LENGTH]).split()) for cell in cells], end
+        yield [" ".join(_text(cell[: limits.NAME_LENGTH]).split()) for cell in split.cells], end
 
 
 def _missing(table: Table, choices: list[tuple[str, ...]]) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from catalog.errors import InputError
+from catalog.tabular.source import within_row_limit
 from catalog.tabular.table import Row, Table, read_table
 from catalog.tabular.text import detect_encoding, read_text
 from parser.feeds.columns import PRICE_COLUMNS, TITLE_COLUMNS, column_aliases, header_country
@@ -27,7 +28,7 @@ def read_records(path: Path, legacy_encoding: str | None = None, country: str | 
     """`legacy_encoding` and `country` count only for a file that is not Unicode and declares nothing."""
     encoding = detect_encoding(path, declared_encoding(path) or legacy_encoding, country)
     if next(read_text(path, encoding)).lstrip().startswith("<"):
-        return Records(read_items(read_text(path, encoding)), {})
+        return Records(within_row_limit(read_items(read_text(path, encoding))), {})
     table = read_table(path, column_aliases(), [TITLE_COLUMNS, _ANY_PRICE], encoding)
     if not encoding.startswith("utf") and (spoken_in := header_country(table.header)):
         encoding = detect_encoding(path, legacy_encoding, spoken_in)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalog import limits
 from catalog.errors import InputError
 from catalog.offer import Availability
 from parser.platform_json import read_catalog_page
@@ -113,3 +114,24 @@ anything = st.recursive(
 def test_one_odd_product_spoils_no_other(key, value):
     assert shopify(TENT | {key: value}, TENT).offers[-1].price == 165
     assert woocommerce(MUG | {key: value}, MUG).offers[-1].price == Decimal("12.5")
+
+
+@pytest.mark.parametrize(
+    ("limit", "platform", "reply", "cause"),
+    [
+        ("CATALOG_JSON_VALUES", "shopify", [1.5] * 3, "more than 2 JSON values"),
+        ("CATALOG_JSON_VARIANTS", "shopify", {"products": [TENT]}, "more than 2 entries"),
+        ("CATALOG_JSON_VARIANTS", "woocommerce", [MUG] * 3, "more than 2 entries"),
+    ],
+)
+def test_a_reply_that_would_fill_the_memory_is_refused(monkeypatch, limit, platform, reply, cause):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(InputError, match=cause):
+        read_catalog_page(platform, json.dumps(reply).encode(), "https://shop.example/products.json")
+
+
+def test_pictures_and_options_are_not_gone_through_again_for_each_variant():
+    variants = [{"id": 1, "title": "S", "price": 5}] * 2000
+    tent = TENT | {"images": [{}] * 500_000, "options": [{}] * 500_000, "variants": variants}
+    body = json.dumps({"products": [tent]}).encode()
+    assert len(read_catalog_page("shopify", body, "https://shop.example/products.json").offers) == 2000

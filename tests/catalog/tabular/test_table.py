@@ -151,3 +151,16 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separat
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())
     assert [tuple(row.values.values()) for row in read_table(path, COLUMNS).rows()] == rows
+
+
+def test_a_gzip_bomb_is_refused_long_before_the_size_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "FEED_FREELY_INFLATED_BYTES", limits.MB)
+    assert len(read(gzip.compress(b"title\nmug" + b" " * 500 * limits.KB + b"\n"))) == 1
+    with pytest.raises(InputError, match="over 300 times its size"):
+        read(gzip.compress(b"title\n" + b"\n" * 60 * limits.MB))
+
+
+def test_a_giant_row_with_too_many_cells_is_not_copied_for_guesses(read):
+    small, giant = read("id,title,price\n1,Mug,5,x\n2,Jug,7" + ",x" * limits.FEED_GUESSED_ROW_LENGTH + "\n")
+    assert small.guesses
+    assert (giant.values["id"], "cells" in giant.problem, giant.guesses) == ("2", True, ())

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalog import limits
 from catalog.errors import InputError
 from catalog.offer import Availability
 from catalog.tabular.source import CutOffError
@@ -222,3 +223,15 @@ def test_each_interpreted_value_keeps_its_column_and_text(read):
         "condition": ("Condition", "used"),
         "shipping": ("Postage", "free"),
     }
+
+
+@pytest.mark.parametrize(
+    ("whole", "row"),
+    [("title,price\n{}", "Mug,5\n"), ("<rss>{}</rss>", "<item><title>Mug</title><price>5</price></item>")],
+    ids=["delimited", "xml"],
+)
+def test_a_feed_with_too_many_rows_is_refused(read, monkeypatch, whole, row):
+    monkeypatch.setattr(limits, "FEED_ROWS", 3)
+    assert len(read(whole.format(row * 3))) == 3
+    with pytest.raises(InputError, match="more than 3 rows"):
+        read(whole.format(row * 4))
