@@ -4,22 +4,42 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, bindparam, select
 
 from catalog.db.statements import chunks
 from catalog.db.tables.offers import offer, product
 from catalog.images import thumbnail_path
 from catalog.money import amount_text
 from catalog.offers.ranking import ranked
-from catalog.offers.shown import ShownOffer, viewpoint
+from catalog.offers.shown import SHOWN_OFFERS, ShownOffer, viewpoint
 from catalog.pricing.lows import DEAL_LIFE, Deal
 from catalog.pricing.peers import believable
 from catalog.pricing.quantity import UnitPrice
 from catalog.settings import Settings
 
-_CARDS = select(*(column for column in product.c if column.name not in ("description", "attributes")))
+
+class _Summary(NamedTuple):
+    id: int
+    title: str
+    brand: str | None
+    category_id: int | None
+    thumbnail: str | None
+    created_at: datetime
+    offer_count: int
+    shop_count: int
+    best_offer_id: int | None
+    price: Decimal | None
+    drop_percent: int
+    dropped_at: datetime
+    was_price: Decimal
+
+
+_SUMMARIES = select(*product.c[_Summary._fields]).where(
+    product.c.id.in_(bindparam("ids")), product.c.is_listed, ~product.c.is_hidden
+)
+_OFFERS = SHOWN_OFFERS.where(offer.c.id.in_(bindparam("ids")))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,11 +94,9 @@ def product_cards(db: Connection, product_ids: Sequence[int], settings: Settings
     view = viewpoint(db, settings)
     cards: dict[int, ProductCard] = {}
     for chunk in chunks(product_ids):
-        query = _CARDS.where(product.c.id.in_(chunk), product.c.is_listed, ~product.c.is_hidden)
-        rows = db.execute(query).all()
-        best = {
-            each.id: each for each in view.offers(db, offer.c.id.in_([row.best_offer_id for row in rows]))
-        }
+        rows = list(map(_Summary._make, db.execute(_SUMMARIES, {"ids": chunk}).all()))
+        found = db.execute(_OFFERS, {"ids": [row.best_offer_id for row in rows]}).all()
+        best: dict[int | None, ShownOffer] = {each.id: each for each in map(view.show, found)}
         # A summary lags behind its offers until it is published again, but a card must not.
         outdated = [row.id for row in rows if not _still_holds(row, best.get(row.best_offer_id))]
         reranked = {
@@ -94,13 +112,11 @@ def product_cards(db: Connection, product_ids: Sequence[int], settings: Settings
     return [cards[product_id] for product_id in product_ids if product_id in cards]
 
 
-def _still_holds(row: Row[Any], best: ShownOffer | None) -> bool:
-    if best is None or best.product_id != row.id or not ranked([best]):
-        return False
-    return bool(best.competes and best.site_price == row.price)
+def _still_holds(row: _Summary, best: ShownOffer | None) -> bool:
+    return best is not None and best.product_id == row.id and best.competes and best.site_price == row.price
 
 
-def _card(row: Row[Any], best: ShownOffer, offers: int, shops: int, deal: Deal | None) -> ProductCard:
+def _card(row: _Summary, best: ShownOffer, offers: int, shops: int, deal: Deal | None) -> ProductCard:
     return ProductCard(
         id=row.id,
         title=row.title,

@@ -1,11 +1,11 @@
 """Gathers the few hundred products worth ranking, also when a million match or none matches every word."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 
-from catalog.search.engine import Clause, Engine, Selection, any_of, holds
+from catalog.search.engine import Engine
 from catalog.search.query import DEFAULT_LIMIT
 from catalog.search.ranker import IN_DESCRIPTION, Candidate
+from catalog.search.selection import Clause, Selection, any_of
 from catalog.search.terms import Term
 
 RANKED = 150
@@ -21,20 +21,25 @@ _WITH_ONE_WORD = 150
 
 
 def likely_best(
-    engine: Engine, base: Selection, terms: Sequence[Term], first: Sequence[int], is_all: bool
+    engine: Engine, selection: Selection, terms: Sequence[Term], first: Sequence[int], is_all: bool
 ) -> list[int]:
     """The matches that the query names, then those with all its words in the title, then the `first` ones."""
     if len(first) <= RANKED:
         return list(first)
-    known = replace(base, head_start=tuple(first), is_all_known=is_all)
-    in_title = known.narrowed(term.title_clause for term in terms)
-    titled = engine.positions(in_title, RANKED + 1)
-    named = []
+    in_title = [term.title_clause for term in terms if term.title_clause != term.clause]
+
+    def having(clauses: Sequence[Clause], limit: int) -> Sequence[int]:
+        return (
+            engine.narrowed_positions(selection, first, is_all, clauses, limit) if clauses else first[:limit]
+        )
+
+    titled = having(in_title, RANKED + 1)
+    named: Sequence[int] = []
     if len(titled) > RANKED:
         heads = any_of(sorted({token for term in terms for token in term.head_tokens}))
-        named = engine.positions(in_title.narrowed([heads]), _NAMED)
+        named = having([*in_title, heads], _NAMED)
     elif is_all:
-        first = engine.best(first, _coverage(terms), RANKED)
+        first = _most_covering(engine, first, terms, RANKED)
     return list(dict.fromkeys([*named, *titled, *first]))[:RANKED]
 
 
@@ -53,7 +58,7 @@ def near_matches(engine: Engine, terms: Sequence[Term]) -> list[int]:
         affordable = _NEAR_BUDGET if len(found) < DEFAULT_LIMIT else _NEAR_BUDGET // 5
         if not found or engine.estimate(_seed(term)) <= affordable:
             found.update(engine.positions(Selection((_seed(term),)), _WITH_ONE_WORD))
-    return sorted(found) if len(found) <= _NEAR else engine.best(sorted(found), _coverage(terms), _NEAR)
+    return sorted(found) if len(found) <= _NEAR else _most_covering(engine, sorted(found), terms, _NEAR)
 
 
 def load_candidates(engine: Engine, positions: Sequence[int]) -> list[Candidate]:
@@ -70,11 +75,25 @@ def _forms(term: Term, in_title: bool) -> Clause:
     return tuple(form.tokens for form in term.forms if form.is_in_title == in_title)
 
 
-def _coverage(terms: Sequence[Term]) -> str:
-    """The ranker's main measure, roughly, in SQL."""
-    return " + ".join(
-        f"CASE WHEN {holds(_forms(term, in_title=True))} THEN {round(100 * term.weight)}"
-        f" WHEN {holds(_forms(term, in_title=False))} THEN {round(100 * IN_DESCRIPTION * term.weight)}"
-        " ELSE 0 END"
-        for term in terms
-    )
+def _most_covering(engine: Engine, positions: Sequence[int], terms: Sequence[Term], limit: int) -> list[int]:
+    """The best by a rough form of the ranker's main measure."""
+    texts = dict(engine.tokens(positions))
+    scores = dict.fromkeys(texts, 0)
+    for term in terms:
+        in_title = _fitting(texts, _forms(term, in_title=True))
+        elsewhere = _fitting(texts, _forms(term, in_title=False)) - in_title
+        for found, worth in (in_title, 1), (elsewhere, IN_DESCRIPTION):
+            points = round(100 * worth * term.weight)
+            for position in found:
+                scores[position] += points
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+
+
+def _fitting(texts: Mapping[int, str], clause: Clause) -> set[int]:
+    found: set[int] = set()
+    for group in clause:
+        left: Iterable[int] = texts
+        for needle in (f" {token} " for token in group):
+            left = [position for position in left if needle in texts[position]]
+        found.update(left)
+    return found

@@ -37,6 +37,8 @@ ASIDE = ";"
 ACCESSORY = "!"
 PURPOSE = "?"
 
+_SIGNS = frozenset({SECTION, NEXT_WORD, ASIDE, ACCESSORY, PURPOSE})
+_WRITTEN_WORD = re.compile(r"\w+")
 _TITLE_WORDS = 60
 _OTHER_TOKENS = 120
 _DETAIL_TOKENS = 400
@@ -83,7 +85,9 @@ def category_token(category_id: int) -> str:
 
 
 def tokens_in(text: str) -> set[str]:
-    return set(text.split()) - {SECTION, NEXT_WORD, ASIDE, ACCESSORY, PURPOSE}
+    tokens = set(text.split())
+    tokens -= _SIGNS
+    return tokens
 
 
 def position_of(product_id: int, document: Document, in_stock: bool, shop_count: int) -> int:
@@ -167,5 +171,5 @@ def _detail_terms(description: str, analyzer: Analyzer) -> Iterable[str]:
 
 
 def _written_words(text: str) -> str:
-    chunks = re.findall(r"\w+", text.lower())
-    return " ".join(dict.fromkeys(c for c in chunks if 1 < len(c) <= LONGEST_TERM and c.isalpha()))
+    words = dict.fromkeys(filter(str.isalpha, _WRITTEN_WORD.findall(text.lower())))
+    return " ".join([word for word in words if 1 < len(word) <= LONGEST_TERM])

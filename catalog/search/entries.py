@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from catalog.categories.tree import Tree, load_tree
 from catalog.db.tables.offers import offer, product
@@ -48,9 +48,13 @@ class _Offer(NamedTuple):
     category: str | None
 
 
-_PRODUCTS = select(*product.c[_Product._fields]).where(product.c.is_listed)
-_OFFERS = select(offer.c.product_id, counts_offer, *offer.c[_Offer._fields]).order_by(
-    offer.c.product_id, offer.c.id
+_PRODUCTS = select(*product.c[_Product._fields]).where(
+    product.c.id.in_(bindparam("ids")), product.c.is_listed
+)
+_OFFERS = (
+    select(offer.c.product_id, counts_offer, *offer.c[_Offer._fields])
+    .where(offer.c.product_id.in_(bindparam("ids")))
+    .order_by(offer.c.product_id, offer.c.id)
 )
 
 
@@ -91,11 +95,11 @@ def read_entries(db: Connection, product_ids: Sequence[int], language: str) -> l
     """The rows for those of the products that are listed."""
     offers = defaultdict(list)
     # Picked here and not in SQL, where the condition could draw the planner to a worse index.
-    for product_id, counts, *values in db.execute(_OFFERS.where(offer.c.product_id.in_(product_ids))).all():
+    for product_id, counts, *values in db.execute(_OFFERS, {"ids": product_ids}).all():
         if counts:
-            offers[product_id].append(_Offer(*values))
+            offers[product_id].append(_Offer._make(values))
     analyzer, tree = analyzer_for(language), load_tree(db, language)
-    products = db.execute(_PRODUCTS.where(product.c.id.in_(product_ids))).all()
+    products = db.execute(_PRODUCTS, {"ids": product_ids}).all()
     return [_rows_for(item, offers[item.id], tree, analyzer) for item in map(_Product._make, products)]
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection
 
 from catalog.categories.tree import Tree
-from catalog.db.tables.shops import shop
 from catalog.money import PLACES, amount_text
 from catalog.search.document import brand_key
 from catalog.search.entries import condition_bits
 from catalog.search.query import CONDITIONS, Filters
+from catalog.search.selection import listed
 
 COUNTED = 1000
 """How many matches are counted. Past that, every count means "at least"."""
@@ -21,7 +21,6 @@ COUNTED = 1000
 SAMPLE_COLUMNS = "e.position, e.brand, e.shop_ids, e.category_id, e.in_stock, e.conditions, e.price"
 
 _SHOWN_VALUES = 30
-_SHOP_NAMES = select(shop.c.id, shop.c.name).where(shop.c.id.in_(bindparam("ids")))
 # A facet is counted without its own filter, so that its other values can still be picked.
 _UNSET: dict[str, dict[str, Any]] = {
     "brand": {"brands": ()},
@@ -43,6 +42,7 @@ class Sample(NamedTuple):
     in_stock: Sequence[bool] = ()
     conditions: Sequence[int] = ()
     prices: Sequence[int | None] = ()
+    sort_keys: Sequence[int] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +81,7 @@ def count_facets(
     db: Connection, filters: Filters, sample_for: Callable[[Filters], Sample], tree: Tree
 ) -> Facets:
     own = sample_for(filters)
-    wider = {name: sample_for(replace(filters, **unset)) for name, unset in _UNSET.items()}
+    wider = {name: sample_for(replace(filters, **unset)) if unset else own for name, unset in _UNSET.items()}
     partial = {name for name, sample in wider.items() if not sample.is_all}
     prices = [price for price in own.prices if price is not None]
     in_stock = sum(own.in_stock)
@@ -100,24 +100,29 @@ def count_facets(
 
 
 def _commonest(counts: Mapping[str, int], selected: Sequence[str]) -> list[str]:
-    values = sorted({*counts, *selected}, key=lambda value: (-counts.get(value, 0), value))
-    return [value for place, value in enumerate(values) if place < _SHOWN_VALUES or value in selected]
+    least = min(sorted(counts.values())[-_SHOWN_VALUES:], default=0)
+    values = sorted({*(value for value, count in counts.items() if count >= least), *selected})
+    values.sort(key=lambda value: counts.get(value, 0), reverse=True)
+    return [*values[:_SHOWN_VALUES], *(value for value in values[_SHOWN_VALUES:] if value in selected)]
 
 
 def _brands(own: Sample, wider: Sample, selected: Sequence[str]) -> list[FacetValue]:
     labels = {brand_key(brand): brand for brand in selected}
     chosen = list(labels)
-    counts: Counter[str] = Counter()
-    # A chosen brand may be missing from a partial count of all brands, so the larger count stands.
-    for spelling, count in (Counter(wider.brands) | Counter(own.brands)).most_common():
-        if spelling:
-            key = brand_key(spelling)
-            if key not in counts:
-                labels[key] = spelling
+    spellings = Counter(wider.brands)
+    if selected:
+        # A chosen brand may be missing from a partial count of all brands, so the larger count stands.
+        spellings |= Counter(own.brands)
+    counts: dict[str, int] = {}
+    for spelling, count in spellings.most_common():
+        if not spelling:
+            continue
+        if (key := brand_key(spelling)) in counts:
             counts[key] += count
-    return [
-        FacetValue(labels[key], labels[key], counts[key], key in chosen) for key in _commonest(counts, chosen)
-    ]
+        else:
+            labels[key], counts[key] = spelling, count
+    shown = _commonest(counts, chosen)
+    return [FacetValue(labels[key], labels[key], counts.get(key, 0), key in chosen) for key in shown]
 
 
 def _shops(db: Connection, own: Sample, wider: Sample, selected: Sequence[str]) -> list[FacetValue]:
@@ -125,7 +130,7 @@ def _shops(db: Connection, own: Sample, wider: Sample, selected: Sequence[str]) 
     if selected:
         counts |= Counter(" ".join(own.shop_ids).split())
     shown = _commonest(counts, selected)
-    rows = db.execute(_SHOP_NAMES, {"ids": list(map(int, shown))})
+    rows = db.exec_driver_sql(f"SELECT id, name FROM shop WHERE id IN ({listed(map(int, shown))})").all()
     names = {str(shop_id): name for shop_id, name in rows}
     return [FacetValue(key, names[key], counts[key], key in selected) for key in shown if key in names]
 

@@ -6,9 +6,9 @@ from sqlalchemy import Connection, select
 
 from catalog.db.tables.shops import shop
 from catalog.search.document import brand_token, category_token, shop_token
-from catalog.search.engine import Selection, any_of
 from catalog.search.entries import amount_key, condition_bits
 from catalog.search.query import Filters, whole_number
+from catalog.search.selection import Selection, any_of
 
 
 def with_shop_ids(db: Connection, filters: Filters) -> Filters:

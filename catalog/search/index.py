@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, Table, delete, select
+from sqlalchemy import Connection, Table, bindparam, delete, select
 
 from catalog.db.statements import chunks, is_sqlite, lock
 from catalog.db.tables.search import search_entry, search_text
+from catalog.search.driver import insertion
 from catalog.search.entries import Entry, Text, read_entries
 from catalog.search.state import IndexState, save_state, stored_state
 from catalog.search.vocabulary import count_changes
 from catalog.settings import Settings
 
 LOCK = "search"
+
+_ENTRIES = select(search_entry).where(search_entry.c.product_id.in_(bindparam("ids")))
+_TEXTS = select(search_text).where(search_text.c.position.in_(bindparam("positions")))
 
 
 def index_products(db: Connection, product_ids: Iterable[int], settings: Settings) -> None:
@@ -23,11 +27,9 @@ def index_products(db: Connection, product_ids: Iterable[int], settings: Setting
         save_state(db, state)
     for chunk in chunks(product_ids, 2000):
         rows = read_entries(db, chunk, state.language)
-        stored = db.execute(select(search_entry).where(search_entry.c.product_id.in_(chunk)))
-        old_entries = {Entry(*row) for row in stored}
+        old_entries = set(map(Entry._make, db.execute(_ENTRIES, {"ids": chunk})))
         positions = [entry.position for entry in old_entries]
-        stored = db.execute(select(search_text).where(search_text.c.position.in_(positions)))
-        old_texts = {Text(*row) for row in stored}
+        old_texts = set(map(Text._make, db.execute(_TEXTS, {"positions": positions}))) if positions else set()
         entries, texts = {entry for entry, _ in rows}, {text for _, text in rows}
         _replace(db, search_entry, sorted(old_entries - entries), sorted(entries - old_entries))
         _replace_texts(db, sorted(old_texts - texts), sorted(texts - old_texts))
@@ -48,7 +50,4 @@ def _replace(db: Connection, table: Table, old: Sequence[Entry | Text], new: Seq
     if old:
         db.execute(delete(table).where(table.c.position.in_([row.position for row in old])))
     if new:
-        # The rows are plain values in the order of the columns, so the driver can take them as they are.
-        columns = ", ".join(table.c.keys())
-        values = ", ".join("?" if is_sqlite(db) else "%s" for _ in table.c)
-        db.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({values})", list(map(tuple, new)))
+        db.exec_driver_sql(insertion(db, table), list(map(tuple, new)))

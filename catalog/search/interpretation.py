@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from sqlalchemy import Connection
 
 from catalog import limits
+from catalog.db.statements import is_sqlite
 from catalog.gtin import valid_gtin
 from catalog.search.analyzer import Kind, Word, analyzer_for
-from catalog.search.engine import Engine
 from catalog.search.language import fold
+from catalog.search.mysql_engine import MysqlEngine
 from catalog.search.query import clean_text
 from catalog.search.spelling import Speller
+from catalog.search.sqlite_engine import SqliteEngine
 from catalog.search.state import index_language
 from catalog.search.synonyms import load_synonyms
 from catalog.search.terms import Term, build_terms
@@ -27,7 +29,7 @@ class Interpreter:
     def __init__(self, db: Connection, settings: Settings) -> None:
         self.analyzer = analyzer_for(index_language(db, settings))
         self.vocabulary = Vocabulary(db)
-        self.engine = Engine(db, self.vocabulary)
+        self.engine = (SqliteEngine if is_sqlite(db) else MysqlEngine)(db, self.vocabulary)
         self._synonyms = load_synonyms(db, self.analyzer)
         self._speller = Speller(db, self.analyzer, self.vocabulary, self.engine)
 

@@ -97,6 +97,8 @@ class Language:
             import snowballstemmer  # Commands that never search need not wait for it.
 
             self._own.stemmer = snowballstemmer.stemmer(_SNOWBALL[self.code])
+            # The analyzer remembers words itself, and PyStemmer's cache costs more than stemming does.
+            self._own.stemmer.maxCacheSize = 0
         return self._own.stemmer
 
     def _without_ending(self, word: str) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from catalog.search.candidates import likely_best, load_candidates, near_matches
-from catalog.search.engine import STORED_ORDER, Engine, Selection, listed
+from catalog.search.engine import Engine
 from catalog.search.facets import COUNTED, SAMPLE_COLUMNS, Sample
 from catalog.search.filters import selection_for
 from catalog.search.query import DEFAULT_LIMIT, Filters, Sort
 from catalog.search.ranker import Ranked, Ranker
+from catalog.search.selection import STORED_ORDER, Selection, listed
 from catalog.search.terms import Term
 
 # Near matches are shown only in this many first places, and only if they score this share of the best.
@@ -19,10 +20,11 @@ _STRONG_SCORE = 0.9
 
 
 class Matches:
-    def __init__(self, engine: Engine, terms: Sequence[Term], ranker: Ranker) -> None:
+    def __init__(self, engine: Engine, terms: Sequence[Term], ranker: Ranker, sort: Sort) -> None:
         """With no terms, every product matches."""
         self._engine = engine
         self._ranker = ranker
+        self._order = STORED_ORDER if sort is Sort.RELEVANCE else f"by_{sort}"
         self._samples: dict[Filters, Sample] = {}
         self._wanted = [term for term in terms if term.is_required]
         self._findable = [term for term in self._wanted if term.forms]
@@ -36,22 +38,32 @@ class Matches:
 
     def sample(self, filters: Filters) -> Sample:
         if filters not in self._samples:
-            rows = self._engine.rows(self._selection(filters), SAMPLE_COLUMNS, COUNTED + 1)
+            columns = SAMPLE_COLUMNS if self._order == STORED_ORDER else f"{SAMPLE_COLUMNS}, e.{self._order}"
+            rows = self._engine.rows(self._selection(filters), columns, COUNTED + 1)
             self._samples[filters] = Sample(len(rows) <= COUNTED, *zip(*rows[:COUNTED], strict=True))
         return self._samples[filters]
 
-    def sorted_page(self, filters: Filters, sort: Sort, start: int, count: int) -> list[int]:
-        order = STORED_ORDER if sort is Sort.RELEVANCE else f"by_{sort}"
-        sample = self.sample(filters)
+    def sorted_page(self, filters: Filters, start: int, count: int) -> list[int]:
+        sample, selection, end = self.sample(filters), self._selection(filters), start + count
+        if self._order == STORED_ORDER:
+            is_enough = sample.is_all or end <= len(sample.positions)
+            return (
+                list(sample.positions[start:end])
+                if is_enough
+                else self._engine.positions(selection, end)[start:]
+            )
         if sample.is_all:
-            return self._engine.sorted_among(sample.positions, order, count, start)
-        return self._engine.positions(self._selection(filters), count, order, start)
+            return [
+                position
+                for _, position in sorted(zip(sample.sort_keys, sample.positions, strict=True))[start:end]
+            ]
+        return self._engine.sorted_positions(selection, self._order, end, sample.sort_keys)[start:]
 
     def ranked_page(self, filters: Filters, start: int, count: int) -> tuple[list[int], set[int]]:
         """The positions on a page, and those of all near matches that are shown on any page."""
         sample = self.sample(filters)
         best = likely_best(
-            self._engine, selection_for(filters), self._required, sample.positions, sample.is_all
+            self._engine, self._selection(filters), self._required, sample.positions, sample.is_all
         )
         ranked = self._ranker.rank(load_candidates(self._engine, best))
         near = [] if filters else self._near_to(ranked)
@@ -59,7 +71,8 @@ class Matches:
         page = [each.position for each in merged[start : start + count]]
         if len(page) < count and len(best) < len(sample.positions):
             rest = self._selection(filters).narrowed((), [f"e.position NOT IN ({listed(best)})"])
-            page += self._engine.positions(rest, count - len(page), offset=max(0, start - len(merged)))
+            skipped = max(0, start - len(merged))
+            page += self._engine.positions(rest, skipped + count - len(page))[skipped:]
         return page, {each.position for each in near}
 
     def _selection(self, filters: Filters) -> Selection:

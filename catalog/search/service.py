@@ -58,7 +58,7 @@ def search(db: Connection, query: SearchQuery, settings: Settings) -> SearchResu
     corrected = None if query.exact else interpreter.corrected(query.text, terms)
     if corrected:
         terms = interpreter.terms(corrected)
-    matches = Matches(interpreter.engine, terms, Ranker(terms, interpreter.analyzer.language))
+    matches = Matches(interpreter.engine, terms, Ranker(terms, interpreter.analyzer.language), query.sort)
 
     filters = with_shop_ids(db, query.filters)
     start = (query.page - 1) * query.limit
@@ -67,7 +67,7 @@ def search(db: Connection, query: SearchQuery, settings: Settings) -> SearchResu
     if terms and query.sort is Sort.RELEVANCE:
         positions, near = matches.ranked_page(filters, start, query.limit + 1)
     else:
-        positions = matches.sorted_page(filters, query.sort, start, query.limit + 1)
+        positions = matches.sorted_page(filters, start, query.limit + 1)
     page, sample = positions[: query.limit], matches.sample(filters)
     total = max(len(sample.positions) + len(near), start + len(positions) if positions else 0)
     is_whole_catalogue = not query.text.strip() and not filters

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
-from sqlalchemy import Connection, bindparam, func, select, union
+from sqlalchemy import Connection, bindparam, func, select, union_all
 
 from catalog.db.tables.search import search_word
 from catalog.search.analyzer import Analyzer, Kind, Word
 from catalog.search.document import TITLE
-from catalog.search.engine import Engine, Selection, any_of
+from catalog.search.engine import Engine
+from catalog.search.selection import Selection, any_of
 from catalog.search.terms import Term
 from catalog.search.variants import halves_of
 from catalog.search.vocabulary import Vocabulary
@@ -36,7 +37,7 @@ _words = search_word.c
 _length = func.char_length(_words.word).between(bindparam("shortest"), bindparam("longest"))
 _common = _words.products >= bindparam("products")
 # A slip or two leave the start or the end of a word intact, and both are indexed.
-_NEIGHBOURS = union(
+_NEIGHBOURS = union_all(
     *(
         select(_words.word, _words.products).where(where, _common)
         for where in (

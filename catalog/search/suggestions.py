@@ -12,11 +12,11 @@ from catalog.db.tables.search import search_word
 from catalog.search.analyzer import Kind, Word, encoded
 from catalog.search.candidates import load_candidates
 from catalog.search.document import PART, TITLE, product_at
-from catalog.search.engine import Clause, Selection, any_of
 from catalog.search.interpretation import Interpreter
 from catalog.search.language import fold
 from catalog.search.query import clean_text
 from catalog.search.ranker import Ranker
+from catalog.search.selection import Clause, Selection, any_of
 from catalog.search.spelling import LAST_CHARACTER
 from catalog.settings import Settings
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from catalog.search.analyzer import Analyzer, Kind, Word
 from catalog.search.document import DETAIL, HEAD, PART, TITLE
-from catalog.search.engine import Clause
 from catalog.search.language import Language
 from catalog.search.phrases import shape_of
+from catalog.search.selection import Clause
 from catalog.search.synonyms import Synonyms
 from catalog.search.variants import Variant, codes_in, variants_of
 from catalog.search.vocabulary import Vocabulary

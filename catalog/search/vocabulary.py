@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Table
 
-from catalog.db.statements import chunks, is_sqlite, upsert
+from catalog.db.statements import chunks, is_sqlite
 from catalog.db.tables.search import TOKEN_LENGTH, search_token, search_word
 from catalog.search.document import tokens_in
+from catalog.search.driver import insertion, placeholders
 from catalog.search.entries import Text
 from catalog.search.language import fold
 
@@ -15,15 +18,8 @@ from catalog.search.language import fold
 ALL_PRODUCTS = "all"
 DELETED_TEXTS = "deleted"
 
-_COUNTS = select(search_token).where(
-    search_token.c.token.in_(bindparam("tokens")), search_token.c.products > 0
-)
-_ADD_ON_SQLITE = (
-    "INSERT INTO search_token VALUES (?, ?) ON CONFLICT DO UPDATE SET products = products + excluded.products"
-)
-_ADD_ON_MYSQL = (
-    "INSERT INTO search_token VALUES (%s, %s) ON DUPLICATE KEY UPDATE products = products + VALUES(products)"
-)
+_ADD_ON_SQLITE = "ON CONFLICT DO UPDATE SET products = products + excluded.products"
+_ADD_ON_MYSQL = "ON DUPLICATE KEY UPDATE products = products + VALUES(products)"
 
 
 def count_changes(db: Connection, old: Sequence[Text], new: Sequence[Text]) -> None:
@@ -32,24 +28,25 @@ def count_changes(db: Connection, old: Sequence[Text], new: Sequence[Text]) -> N
     tokens.subtract(old_tokens)
     words.subtract(old_words)
     tokens.update({ALL_PRODUCTS: len(new) - len(old), DELETED_TEXTS: len(old)})
-    # The busiest statement of an import, so it goes to the driver as it is.
-    if changes := sorted(item for item in tokens.items() if item[1]):
-        db.exec_driver_sql(_ADD_ON_SQLITE if is_sqlite(db) else _ADD_ON_MYSQL, changes)
+    _add(db, search_token, [(token, tokens[token]) for token in sorted(tokens) if tokens[token]])
     rows = [
-        {"word": word, "backwards": word[::-1], "shown": shown, "products": change}
-        for shown, change in sorted(words.items())
-        if change and len(word := fold(shown)) <= TOKEN_LENGTH
+        (word, word[::-1], shown, words[shown])
+        for shown in sorted(words)
+        if words[shown] and len(word := fold(shown)) <= TOKEN_LENGTH
     ]
-    upsert(db, search_word, rows, add=["products"])
+    _add(db, search_word, rows)
+
+
+def _add(db: Connection, table: Table, rows: list[tuple[Any, ...]]) -> None:
+    if rows:
+        db.exec_driver_sql(
+            f"{insertion(db, table)} {_ADD_ON_SQLITE if is_sqlite(db) else _ADD_ON_MYSQL}", rows
+        )
 
 
 def _counted(texts: Sequence[Text]) -> tuple[Counter[str], Counter[str]]:
-    tokens: Counter[str] = Counter()
-    words: Counter[str] = Counter()
-    for text in texts:
-        tokens.update(tokens_in(text.tokens))
-        words.update(text.words.split())
-    return tokens, words
+    tokens = Counter(chain.from_iterable(tokens_in(text.tokens) for text in texts))
+    return tokens, Counter(" ".join(text.words for text in texts).split())
 
 
 class Vocabulary:
@@ -63,7 +60,9 @@ class Vocabulary:
         """Fetch many counts at once."""
         for chunk in chunks({ALL_PRODUCTS, *tokens} - self._counts.keys()):
             self._counts |= dict.fromkeys(chunk, 0)
-            self._counts.update(self._db.execute(_COUNTS, {"tokens": chunk}).all())
+            among = placeholders(self._db, len(chunk))
+            found = f"SELECT token, products FROM search_token WHERE token IN ({among}) AND products > 0"
+            self._counts.update(self._db.exec_driver_sql(found, tuple(chunk)).all())
 
     def count(self, token: str) -> int:
         if token not in self._counts:

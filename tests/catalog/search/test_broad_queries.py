@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from catalog.categories.tree import bundled_categories
-from catalog.search import engine
+from catalog.search import engine, mysql_engine, sqlite_engine
 from catalog.search.facets import COUNTED
 from tests.catalog.search.store import goods
 
@@ -81,14 +81,47 @@ def answers(store):
     return [([card.id for card in each.cards], each.total, each.dropped, each.facets) for each in found]
 
 
-def test_both_databases_give_the_same_answers_by_either_way_to_the_rows(both, monkeypatch):
-    expected = answers(both[0])
+@pytest.fixture(scope="module")
+def expected(both):
+    return answers(both[0])
+
+
+def test_both_databases_give_the_same_answers(both, expected):
     assert all(ids for (ids, *_), arguments in zip(expected, QUERIES, strict=True) if "page" not in arguments)
     assert answers(both[1]) == expected
-    # A catalogue this small is never scanned unless the planner is told that scanning is cheap.
-    monkeypatch.setattr(engine, "_WORTH_SCANNING", 0)
-    monkeypatch.setattr(engine, "_ROWS_PER_MATCH", dict.fromkeys(engine._ROWS_PER_MATCH, 20))
-    assert answers(both[0]) == answers(both[1]) == expected
+
+
+# A catalogue this small takes these ways only if the planner is told that they are cheap.
+WAYS = {
+    "testing texts": [
+        (sqlite_engine, "_ROWS_PER_MATCH", 100),
+        (sqlite_engine, "_TEXTS_PER_MATCH", 100),
+        (mysql_engine, "_TEXTS_PER_MATCH", 100),
+        (mysql_engine, "_SORTED_TEXTS_PER_MATCH", 100),
+    ],
+    "listing matches": [
+        (sqlite_engine, "_ROWS_PER_MATCH", 100),
+        (sqlite_engine, "_TEXTS_PER_MATCH", 0),
+        (mysql_engine, "_TEXTS_PER_MATCH", 0),
+        (mysql_engine, "_WORTH_INTERSECTING", 0),
+    ],
+    "joining every match": [
+        (sqlite_engine, "_ROWS_PER_MATCH", 0),
+        (mysql_engine, "_TEXTS_PER_MATCH", 0),
+        (mysql_engine, "_SORTED_TEXTS_PER_MATCH", 0),
+        (mysql_engine, "_LONGEST_LIST", 0),
+    ],
+    "a walk that ends too soon": [(engine, "_likely_last", lambda keys, *_: min(keys))],
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_way_to_the_rows_never_changes_the_answer(shop, expected, way, monkeypatch):
+    for module in engine, mysql_engine:
+        monkeypatch.setattr(module, "WORTH_SCANNING", 0)
+    for module, name, value in WAYS[way]:
+        monkeypatch.setattr(module, name, value)
+    assert answers(shop) == expected
 
 
 def test_the_thing_itself_is_found_behind_a_thousand_accessories(shop):

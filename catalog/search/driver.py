@@ -1,0 +1,14 @@
+"""SQL that the driver takes with plain tuples, for statements too busy to go through the compiler."""
+
+from sqlalchemy import Connection, Table
+
+from catalog.db.statements import is_sqlite
+
+
+def placeholders(db: Connection, count: int) -> str:
+    return ", ".join(["?" if is_sqlite(db) else "%s"] * count)
+
+
+def insertion(db: Connection, table: Table) -> str:
+    """Takes rows in the order of the table's columns."""
+    return f"INSERT INTO {table.name} ({', '.join(table.c.keys())}) VALUES ({placeholders(db, len(table.c))})"

@@ -1,0 +1,158 @@
+"""The ways to matching rows on MySQL and MariaDB.
+
+InnoDB's full-text index reads the row of every match, whatever the LIMIT. So it is asked for the same words
+only once in a search, and not at all where they are so common that testing texts finds enough matches sooner.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from catalog.search.engine import POSITION, WORTH_SCANNING, Engine, Rows
+from catalog.search.selection import STORED_ORDER, Clause, Selection, holds, listed, order_by, query
+from catalog.search.vocabulary import Vocabulary
+
+# InnoDB reads a word's whole list. Past this many times the rarest clause, testing the rows found is cheaper.
+_WORTH_INTERSECTING = 4
+# How many texts can be tested for the cost of one match from the full-text index: as they lie, and in a sort.
+_TEXTS_PER_MATCH = 10.0
+_SORTED_TEXTS_PER_MATCH = 2.5
+# A match that is already listed costs this share of that.
+_LISTED_SHARE = 0.4
+# The most matches that are fetched, to be written into later statements.
+_LONGEST_LIST = 20_000
+# A scan first goes this share of its expected length, to learn how close the matches really lie.
+_TRIAL = 0.15
+_MARGIN = 1.2
+
+_INDEXED_TEXT = "search_text t FORCE INDEX (ix_search_text_tokens)"
+_STORED_TEXT = "search_text t FORCE INDEX (PRIMARY)"
+_WITH_ENTRY = " STRAIGHT_JOIN search_entry e ON e.position = t.position"
+
+
+class MysqlEngine(Engine):
+    JOIN = "STRAIGHT_JOIN"
+
+    def __init__(self, db: Connection, vocabulary: Vocabulary) -> None:
+        super().__init__(db, vocabulary)
+        self._lists: dict[frozenset[Clause], list[int]] = {}
+
+    def narrowed_positions(
+        self, selection: Selection, first: Sequence[int], is_all: bool, clauses: Sequence[Clause], limit: int
+    ) -> list[int]:
+        found = [row[0] for row in self._first_among(first, Selection(tuple(clauses)), POSITION, limit)]
+        return found if is_all or len(found) == limit else self.positions(selection.narrowed(clauses), limit)
+
+    def _first_rows(self, selection: Selection, columns: str, limit: int) -> Rows:
+        if self._listed(selection) is None and (rows := self._scan_texts(selection, columns, limit)):
+            return rows
+        return self._by_full_text(selection, columns, STORED_ORDER, limit)
+
+    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows:
+        affordable = _SORTED_TEXTS_PER_MATCH * self._most(selection) / len(selection.clauses)
+        if (
+            self._listed(selection)
+            or self._walk_length(selection, order, limit, reach, affordable) > affordable
+        ):
+            return []
+        return self._scan(selection.narrowed((), [f"e.{order} <= {reach}"]), POSITION, order, limit)
+
+    def _sort_all(self, selection: Selection, order: str, limit: int) -> Rows:
+        return self._by_full_text(selection, POSITION, order, limit)
+
+    def _index_hint(self, order: str) -> str:
+        return f"FORCE INDEX ({'PRIMARY' if order == STORED_ORDER else f'ix_search_entry_{order}'})"
+
+    def _scan_texts(self, selection: Selection, columns: str, limit: int) -> Rows:
+        """Test texts in the stored order, a stretch at a time. Gives none once the index looks cheaper."""
+        most = self._most(selection)
+        affordable = _TEXTS_PER_MATCH * most / len(selection.clauses)
+        ahead = limit * self._vocabulary.size / most
+        rows: list[Any] = []
+        passed, last = 0, -1
+        while most > WORTH_SCANNING and ahead <= affordable - passed / 2:
+            stretch = max(limit, int(ahead * (_MARGIN if passed else _TRIAL)))
+            ends = self._run(
+                f"SELECT position FROM search_entry WHERE position > {last} ORDER BY 1 LIMIT {stretch}, 1"
+            )
+            tests = [f"t.position > {last}", *(f"t.position <= {end}" for (end,) in ends), *selection.tests()]
+            rows += self._run(
+                query(columns, _STORED_TEXT + _WITH_ENTRY, tests, "t.position", limit - len(rows))
+            )
+            if len(rows) == limit or not ends:
+                return rows
+            passed, last = passed + stretch, ends[0][0]
+            ahead = (limit - len(rows)) * passed / max(1, len(rows))
+        return []
+
+    def _by_full_text(self, selection: Selection, columns: str, order: str, limit: int) -> Rows:
+        if self._listed(selection) is None and self._most(selection) <= _LONGEST_LIST:
+            self._list(selection.clauses)
+        if known := self._listed(selection):
+            positions, rest = known
+            if order == STORED_ORDER:
+                return self._first_among(positions, rest, columns, limit)
+            return self._among(positions, rest, columns, order, limit)
+        match, _, unsure = self._match(selection.clauses)
+        tests = [match, *map(holds, unsure), *selection.conditions]
+        return self._run(
+            query(columns, _INDEXED_TEXT + _WITH_ENTRY, tests, order_by(order, "t.position"), limit)
+        )
+
+    def _list(self, clauses: Sequence[Clause]) -> None:
+        """Note all matches of the clauses, and of those among them that the index was asked for."""
+        match, asked, unsure = self._match(clauses)
+        tests = " AND ".join([match, *(holds(clause) for clause in unsure if clause in asked)])
+        fits = " AND ".join(holds(clause) for clause in unsure if clause not in asked)
+        rows = self._run(f"SELECT t.position, {fits or 1} FROM {_INDEXED_TEXT} WHERE {tests}")
+        self._lists[frozenset(asked)] = sorted([position for position, _ in rows])
+        self._lists[frozenset(clauses)] = sorted([position for position, is_match in rows if is_match])
+
+    def _listed(self, selection: Selection) -> tuple[list[int], Selection] | None:
+        """Noted positions that include all matches, if worth testing, and what to test them for."""
+        fitting = [clauses for clauses in self._lists if clauses.issubset(selection.clauses)]
+        best = min(fitting, key=lambda clauses: (len(self._lists[clauses]), -len(clauses)), default=None)
+        if best is None or _LISTED_SHARE * len(self._lists[best]) > self._most(selection):
+            return None
+        rest = tuple(clause for clause in selection.clauses if clause not in best)
+        return self._lists[best], Selection(rest, selection.conditions)
+
+    def _match(self, clauses: Sequence[Clause]) -> tuple[str, list[Clause], list[Clause]]:
+        """The test for the full-text index, the clauses that are in it, and those that it does not settle."""
+        rarest, *others = sorted(clauses, key=self.estimate)
+        ceiling = _WORTH_INTERSECTING * self.estimate(rarest)
+        asked = [rarest, *(clause for clause in others if self.estimate(clause) <= ceiling)]
+        # InnoDB is not to be trusted with nested groups, so a group's rarest token stands for it.
+        choices = [" ".join(min(group, key=self._vocabulary.count) for group in clause) for clause in asked]
+        # It copies the list of matches at each bracket and sign.
+        words = (
+            " ".join(f"+({each})" if " " in each else f"+{each}" for each in choices)
+            if asked[1:]
+            else choices[0]
+        )
+        unsure = [each for each in clauses if each not in asked or any(len(group) > 1 for group in each)]
+        return f"MATCH (t.tokens) AGAINST ('{words}' IN BOOLEAN MODE)", asked, unsure
+
+    def _first_among(self, positions: Sequence[int], selection: Selection, columns: str, limit: int) -> Rows:
+        """Tests ever longer stretches of the positions, which are in order, until enough of them match."""
+        is_filtered = bool(selection.clauses or selection.conditions)
+        if columns == POSITION and not is_filtered:
+            return [(position,) for position in positions[:limit]]
+        rows: list[Any] = []
+        start, stretch = 0, int(limit * _MARGIN) if is_filtered else limit
+        while len(rows) < limit and start < len(positions):
+            some = positions[start : start + stretch]
+            rows += self._among(some, selection, columns, STORED_ORDER, limit - len(rows))
+            start += stretch
+            stretch = max(limit, int(_MARGIN * (limit - len(rows)) * start / max(1, len(rows))))
+        return rows
+
+    def _among(
+        self, positions: Sequence[int], selection: Selection, columns: str, order: str, limit: int
+    ) -> Rows:
+        source, position = "search_entry e FORCE INDEX (PRIMARY)", POSITION
+        if selection.clauses:
+            source, position = _STORED_TEXT + _WITH_ENTRY, "t.position"
+        tests = [f"{position} IN ({listed(positions)})", *selection.tests()]
+        return self._run(query(columns, source, tests, order_by(order, position), limit))

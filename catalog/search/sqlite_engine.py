@@ -1,0 +1,49 @@
+"""The ways to matching rows on SQLite. FTS5 lists matches in the stored order and can stop early."""
+
+from catalog.search.engine import POSITION, Engine, Rows
+from catalog.search.selection import STORED_ORDER, Selection, order_by, query
+
+# For each match, how many rows of a sort's index can be passed for the cost of sorting all matches.
+_ROWS_PER_MATCH = 5.0
+# And how many texts can be tested for the cost of listing them.
+_TEXTS_PER_MATCH = 0.05
+
+
+class SqliteEngine(Engine):
+    JOIN = "CROSS JOIN"
+
+    def _first_rows(self, selection: Selection, columns: str, limit: int) -> Rows:
+        if columns == POSITION and not selection.conditions:
+            return self._run(query("rowid", "search_fts", [self._match(selection)], "rowid", limit))
+        return self._joined(selection, columns, STORED_ORDER, limit)
+
+    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows:
+        most = self._most(selection)
+        affordable = _ROWS_PER_MATCH * most / len(selection.clauses)
+        length = self._walk_length(selection, order, limit, reach, affordable)
+        if length > affordable:
+            return []
+        bounded = selection.narrowed((), [f"e.{order} <= {reach}"])
+        if length > _TEXTS_PER_MATCH * most:
+            # The plus keeps the planner from looking up each match.
+            is_match = f"+e.position IN (SELECT rowid FROM search_fts WHERE {self._match(selection)})"
+            bounded = Selection((), (is_match, *bounded.conditions))
+        return self._scan(bounded, POSITION, order, limit)
+
+    def _sort_all(self, selection: Selection, order: str, limit: int) -> Rows:
+        return self._joined(selection, POSITION, order, limit)
+
+    def _index_hint(self, order: str) -> str:
+        return "NOT INDEXED" if order == STORED_ORDER else f"INDEXED BY ix_search_entry_{order}"
+
+    def _joined(self, selection: Selection, columns: str, order: str, limit: int) -> Rows:
+        source = "search_fts f CROSS JOIN search_entry e ON e.position = f.rowid"
+        tests = [self._match(selection), *selection.conditions]
+        return self._run(query(columns, source, tests, order_by(order, "f.rowid"), limit))
+
+    def _match(self, selection: Selection) -> str:
+        words = " AND ".join(
+            f"({' OR '.join('(' + ' AND '.join(group) + ')' for group in clause)})"
+            for clause in sorted(selection.clauses, key=self.estimate)
+        )
+        return f"search_fts MATCH '{words}'"
