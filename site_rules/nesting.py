@@ -7,27 +7,28 @@ from catalog import limits
 _HARMLESS_TAGS = 5 * limits.HTML_NESTING
 _TAG = re.compile(r"<(/?)([a-z][\w:-]*+)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
 _RAW_TEXT_END = {name: re.compile(rf"</{name}|\Z", re.IGNORECASE) for name in ("script", "style", "textarea")}
-# Void elements, those that the next of their kind closes, and those that pages leave open in bulk.
-_NEVER_DEEP = frozenset(
-    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track"}
-    | {
-        "wbr",
-        "p",
-        "option",
-        "a",
-        "b",
-        "i",
-        "font",
-        "path",
-        "circle",
-        "rect",
-        "line",
-        "polygon",
-        "stop",
-        "use",
-    }
+_SELF_CLOSED = re.compile(r"[^<>]*/>")
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+# Void elements, and those that cannot hold their own kind.
+_NEVER_DEEP = _names("area base br col embed hr img input link meta param source track wbr option a")
+# Pages leave these open in bulk, so they are only counted, and get more room.
+_LOOSE = _names("b i font path circle rect line polygon stop use")
+_CLOSED_BY_NEXT = _names("td th tr li dd dt")
+_LISTS = _names("table ul ol dl")
+_BLOCKS = (
+    _CLOSED_BY_NEXT
+    | _LISTS
+    | _names(
+        "address article aside blockquote button caption center details dialog div fieldset figcaption "
+        "figure footer h1 h2 h3 h4 h5 h6 header main menu nav noscript object pre section select summary "
+        "svg tbody template tfoot thead"
+    )
 )
-_CLOSED_BY_NEXT = frozenset({"td", "th", "tr", "li", "dd", "dt"})
 _LOOK_BACK = 16
 
 
@@ -38,23 +39,65 @@ def has_few_tags(body: bytes) -> bool:
 
 
 def within_nesting_limit(html: str) -> str:
-    """The page, cut off where its elements nest deeper than the limit."""
-    stack: list[str] = []
-    position = 0
+    """The page, cut off where its elements nest deeper, or are more, than the limit."""
+    opened = _OpenElements()
+    position = elements = 0
     while tag := _TAG.search(html, position):
         position = tag.end()
         name = (tag[2] or "br").lower()
-        if name in _NEVER_DEEP:
+        if tag[1]:
+            opened.close(name)
             continue
+        elements += 1
         if name in _RAW_TEXT_END:
-            end = None if tag[1] else _RAW_TEXT_END[name].search(html, position)
+            end = _RAW_TEXT_END[name].search(html, position)
             position = end.start() if end else position
-            continue
-        if (tag[1] or name in _CLOSED_BY_NEXT) and name in stack[-_LOOK_BACK:]:
-            while stack.pop() != name:
-                pass
-        if not tag[1]:
-            stack.append(name)
-            if len(stack) > limits.HTML_NESTING:
-                return html[: tag.start()]
+        elif name in _LOOSE:
+            opened.loose += not _SELF_CLOSED.match(html, position)
+        elif name not in _NEVER_DEEP:
+            opened.open(name)
+        if (
+            len(opened.names) > limits.HTML_NESTING
+            or opened.loose > limits.HTML_LOOSE_NESTING
+            or elements > limits.HTML_ELEMENTS
+        ):
+            return html[: tag.start()]
     return html
+
+
+class _OpenElements:
+    """An estimate of the parser's stack. In doubt it errs low, since a sound page must not be cut."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.loose = 0
+        self._loose_before: list[int] = []
+
+    def open(self, name: str) -> None:
+        if name == "p":
+            self.loose = self._loose_before[-1] if self.names else 0
+            return
+        if name in _CLOSED_BY_NEXT:
+            place = self._place_of(name)
+            if place is not None and _LISTS.isdisjoint(self.names[place:]):
+                self._close_from(place)
+        self.names.append(name)
+        self._loose_before.append(self.loose)
+
+    def close(self, name: str) -> None:
+        if name in _LOOSE:
+            self.loose = max(0, self.loose - 1)
+        elif (place := self._place_of(name)) is None:
+            return
+        elif name in _BLOCKS or _BLOCKS.isdisjoint(self.names[place:]):
+            self._close_from(place)
+        else:  # `</span>` leaves a `<div>` inside it open
+            del self.names[place], self._loose_before[place]
+
+    def _place_of(self, name: str) -> int | None:
+        recent = self.names[: -_LOOK_BACK - 1 : -1]
+        return len(self.names) - 1 - recent.index(name) if name in recent else None
+
+    def _close_from(self, place: int) -> None:
+        self.loose = self._loose_before[place]
+        del self.names[place:], self._loose_before[place:]

@@ -1,9 +1,11 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from catalog import limits
 from site_rules.document import Document
 from site_rules.loader import parse_rules
+from site_rules.nesting import within_nesting_limit
 from site_rules.paging import covers_url, next_urls
 from site_rules.patterns import search, search_url
 from site_rules.xpaths import literal
@@ -58,6 +60,32 @@ def test_a_page_is_cut_off_where_it_nests_past_the_limit():
 def test_a_long_list_that_closes_no_tag_is_read_to_its_end():
     page = Document("<table>" + "<tr><td><span><font>Mug<td><div>5" * 3000)
     assert len(page.tree.css("tr")) == 3000
+
+
+@pytest.mark.parametrize(
+    "unit", ["<li><ul>", "<dd><dl>", "<table><td>", "<span><div></span>", "<font>", "<path>"]
+)
+def test_nesting_is_seen_however_it_is_spelt(unit):
+    assert len(within_nesting_limit(unit * 20_000)) <= len(unit) * limits.HTML_LOOSE_NESTING
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "<p><font>Mug",
+        "<tr><td><b>Mug<td><table><tr><td>5</table>",
+        "<li>Mugs<ul><li>Blue<li>Red</ul>",
+        "<span><div>Mug</span></div>",
+        "<i></i><path d='M0 0'/>",
+    ],
+)
+def test_sloppy_markup_that_does_not_nest_is_left_whole(unit):
+    assert len(within_nesting_limit(unit * 12_000)) == len(unit) * 12_000
+
+
+def test_a_page_is_cut_off_past_the_limit_on_elements(monkeypatch):
+    monkeypatch.setattr(limits, "HTML_ELEMENTS", 100)
+    assert len(Document("<p>Mug" * 20_000).tree.css("p")) == 100
 
 
 def test_a_runaway_pattern_gives_up(monkeypatch):
