@@ -25,6 +25,7 @@ from catalog import limits
 from catalog.errors import InputError
 from catalog.money import iso_currency
 from catalog.text_files import read_text
+from catalog.toml_keys import has_endless_key
 
 FILE_NAME = "nakup.toml"
 
@@ -204,8 +205,11 @@ def unknown_variables() -> list[str]:
 
 
 def _read_file(file: Path) -> dict[str, Any]:
+    text = read_text(file, limits.SETTINGS_BYTES)
+    if has_endless_key(text):
+        raise InputError(f"{file} is nested too deeply.")
     try:
-        written = tomllib.loads(read_text(file, limits.SETTINGS_BYTES))
+        written = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid TOML: {error}.") from error
     values = {

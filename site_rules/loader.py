@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from catalog import limits
 from catalog.errors import InputError
 from catalog.text_files import decode_text
+from catalog.toml_keys import has_endless_key
 from site_rules.decoding import encoding_named
 from site_rules.model import CrawlRules, PageRule, Rules, Selector
 
@@ -27,8 +28,6 @@ _CAUSES = {
 _TABLES: dict[str, type[BaseModel]] = {"": Rules, "crawl": CrawlRules, "page": PageRule}
 _SHOWN_FAULTS = 10
 _KEY_AT_LINE_START = re.compile(r"\s*([\w.-]{1,80})\s*=")
-# tomllib takes quadratic time and memory over the parts of one dotted key.
-_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*){64}""")
 
 
 class RuleError(InputError):
@@ -70,7 +69,7 @@ def parse_rules(text: str, source: str) -> Rules:
     """Check a rule file's text. `source` names it in errors."""
     _check_size(len(text), source)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-    if _ENDLESS_KEY.search(text):
+    if has_endless_key(text):
         raise RuleError(f"{source}: nested too deeply")
     try:
         table = tomllib.loads(text)

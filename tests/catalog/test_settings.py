@@ -53,6 +53,7 @@ def test_a_variable_outranks_the_file(file, monkeypatch):
         ('mail_from = "<prices@site.example>"', "plain e-mail address"),
         ("[rates]\nUSD = 1e40", "rates is wrong at USD: a rate must be"),
         ("[rates]\nRSD = 117\nport = 80", r"at port: a setting must stand above the line \[rates\]"),
+        ("a" + ".a" * 400_000 + " = 1", "nested too deeply"),
         ("#" * 2_000_000, "larger than the limit"),
     ],
     ids=lambda value: value[:20],

@@ -96,6 +96,8 @@ def test_a_file_in_the_code_page_that_it_names_is_not_left_to_a_guess(tmp_path):
         ("name = “Fernbox”", "Use straight quotes"),
         pytest.param("a = " + "[" * 5000, "nested", id="deep array"),
         pytest.param("a" + ".a" * 50_000 + " = 1", "nested too deeply", id="deep key"),
+        pytest.param(f"[[page]]\nurl = '{'a' * 1001}'", "longer than 1000 characters", id="long pattern"),
+        pytest.param(f"[[page]]\ntitle = '{'/a' * 1001}'", "longer than 2000 characters", id="long path"),
         pytest.param("#" * (limits.RULE_FILE_BYTES + 1), "at most 256 KB", id="large"),
     ],
 )
