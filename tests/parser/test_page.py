@@ -211,3 +211,9 @@ def test_a_challenge_is_no_offer_and_no_fault_of_the_rules():
 def test_the_page_settles_the_currency_of_a_ruled_price(shown):
     html = page(f"<p id=p>{shown}</p>", lang="en-NZ")
     assert first(html, rules='[[page]]\nprice = { css = "#p" }')["currency"] == "NZD"
+
+
+def test_variants_past_the_limit_are_left_out():
+    variants = [{"price": 1 + number, "sku": f"D{number}"} for number in range(limits.VARIANTS_PER_PAGE + 50)]
+    markup = json_ld({"@type": "Product", "name": "Descaler", "offers": variants})
+    assert len(read_page(f"<h1>Descaler</h1>{markup}".encode(), URL).offers) == limits.VARIANTS_PER_PAGE

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalog import limits
 from crawler.pages.markup import open_page
 from crawler.urls.normal import address_of
 from site_rules.model import Rules
@@ -89,3 +90,7 @@ def test_robots_directives_count_when_they_are_for_all_or_for_us(meta, header, e
 )
 def test_a_challenge_is_told_from_a_page_that_uses_its_words(html, expected):
     assert opened(html).is_challenge is expected
+
+
+def test_links_past_the_limit_are_left_out():
+    assert len(opened('<a href="/mug">' * (limits.LINKS_PER_PAGE + 1)).hrefs) == limits.LINKS_PER_PAGE

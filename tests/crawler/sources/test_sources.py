@@ -2,9 +2,11 @@
 
 import gzip
 import json
+from itertools import pairwise
 
 import pytest
 
+from catalog import limits
 from tests.crawler.site import Reply, page, product, urlset
 from tests.support.marks import sqlite_only
 
@@ -33,6 +35,20 @@ def test_an_index_is_read_whatever_its_files_are_called(operator, site):
     operator.recrawl(site)
     assert "New" in operator.prices()
     assert not site.asked("/sitemap.xml")
+
+
+@sqlite_only
+def test_indexes_are_followed_only_so_deep(operator, site):
+    names = ["/sitemap.xml", *(f"/level-{number}.xml" for number in range(1, limits.SITEMAP_NESTING + 2))]
+    site.pages["/"] = page("Shop")
+    for name, child in pairwise(names):
+        site.pages[name] = Reply(
+            f"<sitemapindex><sitemap><loc>{site.url}{child}</loc></sitemap></sitemapindex>"
+        )
+    operator.add(site)
+    operator.crawl()
+    assert site.asked(names[-2])
+    assert not site.asked(names[-1])
 
 
 class Shopify:
