@@ -6,7 +6,7 @@ from html import unescape
 
 from catalog import limits
 from catalog.offer import Availability, Condition
-from parser.words import fold, topics
+from parser.words import fold, opening_topics, topics, words_of
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\ufeff\ud800-\udfff]")
@@ -15,6 +15,8 @@ _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|sup|sub|small|font)(?:\s
 _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s[^<>]*)?/?>")
 _CODE_AND_PROSE = re.compile(r"((?=\S*\d)\S{8,}) [A-Z]?[a-zà-ž]{5}")
 _JOINERS = re.compile(r"[\s_-]+")
+_CLAUSE_END = re.compile(r"[,.;:!(|]")
+_IN_STOCK = Availability.IN_STOCK.value
 _NONE_LEFT = re.compile(r"(?<![\d.,])0 (?:in stock|available|left)|(?:in stock|available):? 0(?![\d.,])")
 
 # Markup can outweigh the text it carries many times over; past this much of it the rest is not read.
@@ -93,7 +95,19 @@ def availability_from(text: str | None) -> Availability:
     stated = [state for state in _STOCK_ORDER if state in topics("stock", wording)]
     if stated[:1] == [Availability.BACKORDER] and wording.startswith("in stock"):
         return Availability.IN_STOCK
+    if stated == [Availability.IN_STOCK] and _denies_stock(wording):
+        return Availability.OUT_OF_STOCK
     return stated[0] if stated else Availability.UNKNOWN
+
+
+def _denies_stock(wording: str) -> bool:
+    """`No longer in stock`, `back in stock soon`; but not `no minimum order, in stock`."""
+    clauses = (clause for clause in _CLAUSE_END.split(wording) if _IN_STOCK in topics("stock", clause))
+    words = words_of(next(clauses, ""))
+    starts = (at for at in range(len(words)) if _IN_STOCK in opening_topics("stock", " ".join(words[at:])))
+    at = next(starts, 0)
+    before, after = " ".join(words[max(0, at - 3) : at]), " ".join(words[at : at + 4])
+    return "not_now" in topics("stock", before) or "later" in topics("stock", after)
 
 
 @lru_cache(maxsize=256)

@@ -213,8 +213,10 @@ def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int) -> None:
     _read_tax_after(tag, label, leads_on=end == ceiling < len(text.pieces) and not is_inside)
     if tag.after:
         tag.note({kind for topic, kind in _NAMED_AFTER.items() if topic in opening}, 1.0)
-        _read_remark(tag, ends_piece=ceiling >= tag.end)
+        _read_remark(tag, tag.after, ends_piece=ceiling >= tag.end)
     else:
+        if is_inside and _runs_on(tag, text):
+            _read_remark(tag, text.pieces[tag.end], ends_piece=ceiling > tag.end)
         # In an element of its own, `Order now` or `Credit plans` is no label, though it starts like one.
         whole = whole_topics("prices", text.pieces[tag.end]) | (opening & {"instalment_after"})
         named = {kind for topic, kind in _NAMED_AFTER.items() if topic in whole}
@@ -223,10 +225,16 @@ def _read_after(tag: PriceTag, text: PageText, own: Box, ceiling: int) -> None:
         tag.note({"instalment"}, 0.6)
 
 
-def _read_remark(tag: PriceTag, ends_piece: bool) -> None:
-    """Words in the price's own piece that are no usual small print make it the price of something else."""
-    tag.note(whole_topics("prices", tag.after) & {"member", "used", "shipping", "fee"}, 0.8)
-    remark = " ".join(tag.after.split()[:3])
+def _runs_on(tag: PriceTag, text: PageText) -> bool:
+    """Whether the price is a word of a sentence, as in `<b>$1</b> of each sale goes to charity`."""
+    rest = text.pieces[tag.end]
+    return rest[0].islower() and len(rest.split()) > 3 and text.box_at(tag.end).holds(tag.start)
+
+
+def _read_remark(tag: PriceTag, words: str, ends_piece: bool) -> None:
+    """Words that go on from the price and are no usual small print make it the price of something else."""
+    tag.note(whole_topics("prices", words) & {"member", "used", "shipping", "fee"}, 0.8)
+    remark = " ".join(words.split()[:3])
     if ends_piece and remark[0].isalpha() and len(remark) > 3 and not topics("stock", remark):
         named = topics("prices", remark)
         tag.note(named & {"member"}, 0.8)

@@ -60,12 +60,18 @@ def _opens_section(first: PriceTag, second: PriceTag, text: PageText, heading: H
 
 
 def _is_share(low: PriceTag, high: PriceTag, text: PageText) -> bool:
-    """Whether the words round the lower price hold the number of times that it goes into the higher."""
+    """Whether the lower price goes into the higher so often as the words round it say, or they speak of
+    paying in parts."""
     count = round(high.amount / low.amount)
     if count not in _INSTALMENTS or abs(high.amount / count - low.amount) > _ROUNDING:
         return False
+    if high.kinds.keys() & {"struck", "old"}:
+        return False
     line = text.pieces[low.start - 1] if low.start > high.end else ""
-    return str(count) in words_of(f"{line} {low.before} {low.after}")
+    if str(count) in words_of(f"{line} {low.before} {low.after}"):
+        return True
+    own = [box for box in low.box.outwards(3) if not box.holds(high.start) and box.size <= _PIECES_APART]
+    return bool(own and topics("prices", text.text(own[-1].start, own[-1].end)) & {"instalment", "in_parts"})
 
 
 def _compare(low: PriceTag, high: PriceTag, text: PageText) -> None:

@@ -8,30 +8,31 @@ from parser.values import availability_from
 from parser.words import opening_topics, topics, whole_topics
 
 _REACH = 80
+_REACH_WITHOUT_BUTTON = 20
 _LONGEST_NOTICE = 70
 _CHOICE_TAGS = frozenset({"label", "button", "a", "select"})
 
 
 def refusal(view: View, buttons: list[BuyButton]) -> Fact | None:
-    """Where no button sells the product: one that says so, or a notice beside a disabled one."""
-    near = [button for button in buttons if view.distance(button.box.start) < 2 * _REACH]
-    if not near or any(button.sells for button in buttons):
+    """Where no button sells the product: one that says so, or a notice beside a disabled or missing one."""
+    if any(button.sells for button in buttons):
         return None
+    near = [button for button in buttons if view.distance(button.box.start) < 2 * _REACH]
     for button in near:
         if not button.says.can_be_bought:
             return fact(button.says, "page", button.box.path, button.label, 0.85)
-    notice = shown_stock(view, buttons)
+    notice = shown_stock(view, buttons, _REACH if near else _REACH_WITHOUT_BUTTON)
     return notice if notice and not notice.value.can_be_bought else None
 
 
-def shown_stock(view: View, buttons: list[BuyButton]) -> Fact | None:
+def shown_stock(view: View, buttons: list[BuyButton], reach: int = _REACH) -> Fact | None:
     """The notice nearest the heading. Beside a working buy button, `sold out` needs a label or a class."""
     sells = any(button.sells for button in buttons)
     for button in buttons:
         if button.sells and button.says in (Availability.PREORDER, Availability.BACKORDER):
             return fact(button.says, "page", button.box.path, button.label, 0.8)
     pieces = view.text.pieces
-    for position in view.nearest_first(_REACH):
+    for position in view.nearest_first(reach):
         piece = pieces[position]
         if len(piece) > _LONGEST_NOTICE or not topics("stock", piece):
             continue

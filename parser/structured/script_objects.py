@@ -1,7 +1,8 @@
-"""Finding a product's object in a script without reading all of the script."""
+"""Finding a product's object in a script or an attribute without reading all of it."""
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,8 @@ from parser.structured.nuxt import nuxt_arguments, nuxt_objects
 from site_rules.document import Document
 
 _BRACE = re.compile(r"[{}]")
+_JSON_ATTRIBUTE = re.compile(r"""=(?:"\{&(?:quot|#0?34|#x22);[^"]*+|'\{"[^']*+)""")
+_MOST_ATTRIBUTES = 300
 _MOST_OBJECTS = 12
 _MOST_SCRIPTS = 6
 _LOOK_BACK = 30_000
@@ -26,17 +29,15 @@ def product_objects(document: Document, titles: list[str]) -> Iterator[tuple[str
     """Objects whose name may be one of the titles, then those called `product`, each with its script."""
     needles = list(dict.fromkeys(filter(None, map(_needle, titles))))
     searched, room = 0, limits.SCRIPT_LENGTH
-    for script in document.tree.tags("script"):
-        text = script.text()
+    for path, text in _states(document):
         room -= len(text)
         if room < 0 or searched == _MOST_SCRIPTS:
             return
-        if "rice" not in text or "ld+json" in (script.attrs.get("type") or ""):
+        if "rice" not in text:
             continue
-        path = f"script#{script.id}" if script.id else "script"
         lowered = text.lower()
         present = [needle for needle in needles if needle in lowered]
-        if present and script.id == "__NUXT_DATA__":
+        if present and path == "script#__NUXT_DATA__":
             yield from ((path, state, False) for state in nuxt_objects(text, present[0]))
             continue
         if present and text.count('\\":') > text.count('":') / 2:
@@ -51,6 +52,18 @@ def product_objects(document: Document, titles: list[str]) -> Iterator[tuple[str
             yield from ((path, state, False) for state in objects_round(text, pattern, names=names))
         if len(called) == 1:  # several are a list's
             yield path, value_at(text, called[0].end(), names)[0] or {}, True
+
+
+def _states(document: Document) -> Iterator[tuple[str, str]]:
+    """The scripts, then the JSON that frameworks such as Vue, Inertia and Livewire keep in attributes."""
+    for script in document.tree.tags("script"):
+        if "ld+json" not in (script.attrs.get("type") or ""):
+            yield f"script#{script.id}" if script.id else "script", script.text()
+    source = document.text
+    for found in islice(_JSON_ATTRIBUTE.finditer(source, 0, limits.SCRIPT_LENGTH), _MOST_ATTRIBUTES):
+        if "rice" in found[0]:
+            name = source[max(0, found.start() - 40) : found.start()].split() or [""]
+            yield f"[{name[-1]}]", unescape(found[0][2:])
 
 
 def _needle(title: str) -> str:

@@ -64,3 +64,25 @@ def test_clean_text_is_one_short_line_that_can_be_stored(text, limit):
     cleaned = clean_text(text + "\ud83d\x00", limit) or "x"
     assert len(cleaned) <= limit
     assert cleaned.encode().decode().splitlines() == [cleaned.strip()]
+
+
+@pytest.mark.parametrize(
+    ("wording", "state"),
+    [
+        ("No longer in stock", "out_of_stock"),
+        ("This item isn't available", "out_of_stock"),
+        ("Back in stock soon", "out_of_stock"),
+        ("Nicht mehr auf Lager", "out_of_stock"),
+        ("Bald wieder lieferbar", "out_of_stock"),
+        ("Pas en stock", "out_of_stock"),
+        ("Izdelka ni več na zalogi", "out_of_stock"),
+        ("המוצר אינו במלאי", "out_of_stock"),
+        ("在庫ありません", "out_of_stock"),
+        ("No minimum order, in stock", "in_stock"),
+        ("In stock, ships soon", "in_stock"),
+        ("Auf Lager und nicht reserviert", "in_stock"),
+        ("Nu op voorraad", "in_stock"),
+    ],
+)
+def test_a_word_beside_in_stock_can_take_it_back(wording, state):
+    assert availability_from(wording) == state

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.parser.shop_pages import BUY, fields, first, page, tiles
+from tests.parser.shop_pages import BUY, fields, first, json_ld, offer, page, product, tiles
 
 PRICE = '<p class="price">39,00 €</p>'
 
@@ -118,6 +118,20 @@ def test_breadcrumbs_lose_the_home_page_and_the_product():
 )
 def test_stock_is_read_from_notices_and_the_buy_button(html, state):
     assert first(page(PRICE + html))["availability"] == state
+
+
+@pytest.mark.parametrize(
+    ("html", "state"),
+    [
+        ("<p>This item is currently out of stock</p>", "out_of_stock"),
+        ("<p>This product is no longer available.</p>", "discontinued"),
+        ('<span class="badge">Sold out</span>', "in_stock"),
+        ("<p>Sold out</p>" + BUY, "in_stock"),
+    ],
+)
+def test_a_notice_overrules_the_markup_where_nothing_sells(html, state):
+    head = json_ld(product(offer("39.00", "USD", availability="https://schema.org/InStock")))
+    assert first(page(PRICE + html, head))["availability"] == state
 
 
 def test_a_label_for_stock_is_not_itself_the_stock():

@@ -50,6 +50,10 @@ DECOYS = [
     '<label><input type=checkbox> 2-year warranty <span class="price">$6.00</span></label>',
     "<p>Najnižja cena v zadnjih 30 dneh: $36.00</p>",
     "<p>Brezplačna dostava nad $45</p>",
+    "<div><span>$9.75</span> <span>every two weeks</span></div>",
+    "<div><p>Split it into four payments</p><span>$9.75</span></div>",
+    "<div><b>$3.25</b><span>na 12 obrokov</span></div>",
+    "<div><b>$7</b> goes to charity with every order</div>",
 ]
 
 

@@ -24,6 +24,8 @@ STOOL = {"name": "Oak stool", "sku": "OS-17", "price": {"value": 39.5, "currency
         "price":{"centAmount":3950,"currencyCode":"EUR"}}</script>""",
         """<script>state = {"title":"Oak stool","sku":"OS-17","price":3950,
         "currency":"EUR","label":"39,50 €"}</script>""",
+        f'<buy-box :product="{escape(json.dumps(STOOL))}"></buy-box>',
+        f"<div data-items='{json.dumps({'others': [NEIGHBOUR], 'item': STOOL})}'></div>",
     ],
 )
 def test_the_product_in_a_scripts_state_is_read(script):
