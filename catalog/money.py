@@ -12,7 +12,8 @@ PLACES = 4
 """Decimal places that a stored amount keeps."""
 
 _SMALLEST = Decimal(1).scaleb(-PLACES)
-_LARGEST = Decimal(10) ** limits.PRICE_DIGITS
+# What lies above would be rounded up to one digit too many.
+_LARGEST = Decimal(10) ** limits.PRICE_DIGITS - _SMALLEST / 2
 
 
 def machine_amount(value: object) -> Decimal | None:

@@ -26,6 +26,11 @@ def test_what_is_no_machine_amount_is_refused(value):
     assert machine_amount(value) is None
 
 
+def test_rounding_takes_no_amount_past_the_limit():
+    assert machine_amount("999999999999.99994") == Decimal("999999999999.9999")
+    assert machine_amount("999999999999.99995") is None
+
+
 @given(st.decimals(0, 10**11, places=4))
 def test_an_amount_survives_being_written_and_read(amount):
     assert machine_amount(amount_text(amount, "EUR")) == amount
