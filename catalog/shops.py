@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 import ada_url
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from catalog import limits
 from catalog.clock import utc_now
@@ -59,6 +59,7 @@ class Shop:
 
 
 _SHOPS = select(*(shops.c[field.name] for field in fields(Shop)))
+_BY_ID = _SHOPS.where(shops.c.id == bindparam("shop"))
 
 
 def web_address(text: str) -> str:
@@ -85,7 +86,7 @@ def all_shops(db: Connection) -> list[Shop]:
 
 
 def get_shop(db: Connection, shop_id: int) -> Shop:
-    row = db.execute(_SHOPS.where(shops.c.id == shop_id)).mappings().first()
+    row = db.execute(_BY_ID, {"shop": shop_id}).mappings().first()
     if row is None:
         raise NotFoundError(f"There is no shop with the id {shop_id}.")
     return Shop(**row)

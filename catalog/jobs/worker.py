@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from catalog.clock import utc_now
 from catalog.db.database import Database
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 _BEAT_SECONDS = 10
 # A worker gives its leases up well before others may take them.
 _TRUSTED_SECONDS = SILENCE.total_seconds() * 0.75
+_HOLDER = select(lease.c.worker_id).where(lease.c.name == bindparam("lease"))
+_RELEASE = delete(lease).where(lease.c.name == bindparam("lease"), lease.c.worker_id == bindparam("holder"))
 
 
 class Worker:
@@ -68,7 +70,7 @@ class Worker:
             self._held.discard(name)
             # If the database is away, the next heartbeat clears the row.
             with suppress(StorageError), self.database.write() as db:
-                db.execute(delete(lease).where(lease.c.name == name, lease.c.worker_id == self.id))
+                db.execute(_RELEASE, {"lease": name, "holder": self.id})
 
     @contextmanager
     def lease(self, name: str) -> Iterator[bool]:
@@ -100,7 +102,7 @@ class Worker:
 
     def _take(self, db: Connection, name: str) -> bool:
         upsert(db, lease, [{"name": name, "worker_id": self.id}])
-        holder = db.execute(select(lease.c.worker_id).where(lease.c.name == name)).scalar_one()
+        holder = db.execute(_HOLDER, {"lease": name}).scalar_one()
         if holder == self.id:
             return True
         if is_worker_alive(db, holder):

@@ -75,6 +75,7 @@ _ENTRIES = select(*(frontier.c[field.name] for field in fields(Entry)))
 _OF_SHOP = frontier.c.shop_id == bindparam("shop")
 _IS_DUE = frontier.c.due_at <= bindparam("now")
 _DUE = _ENTRIES.where(_OF_SHOP, _IS_DUE).order_by(frontier.c.due_at, frontier.c.id).limit(bindparam("most"))
+_DUE_COUNT = select(func.count()).where(_OF_SHOP, _IS_DUE)
 _BY_KEY = _ENTRIES.where(_OF_SHOP, frontier.c.url_hash.in_(bindparam("keys", expanding=True)))
 _BY_ID = _ENTRIES.where(frontier.c.id.in_(bindparam("ids", expanding=True)))
 
@@ -85,8 +86,7 @@ def due_entries(db: Connection, shop_id: int, most: int) -> list[Entry]:
 
 
 def count_due(db: Connection, shop_id: int) -> int:
-    query = select(func.count()).where(_OF_SHOP, _IS_DUE)
-    return db.execute(query, {"shop": shop_id, "now": utc_now()}).scalar_one()
+    return db.execute(_DUE_COUNT, {"shop": shop_id, "now": utc_now()}).scalar_one()
 
 
 def earliest_due(db: Connection, shop_id: int) -> datetime | None:

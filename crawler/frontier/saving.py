@@ -63,6 +63,8 @@ def _may_be_a_copy(entry: Entry) -> bool:
 
 
 def _confirm(db: Connection, entries: Sequence[Entry]) -> None:
+    if not entries:
+        return
     now = utc_now()
     page_ids = confirm_pages(db, [entry.id for entry in entries], now)
     confirm_offers(db, page_ids.values(), now)

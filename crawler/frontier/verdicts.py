@@ -26,6 +26,12 @@ _PARTED = (
     .where(frontier.c.twin_id.in_(bindparam("ids", expanding=True)))
     .values(twin_id=None)
 )
+_RESUMED = (
+    update(frontier)
+    .where(frontier.c.shop_id == bindparam("shop"), frontier.c.reason == Skip.PAGING_ENDED)
+    .where(frontier.c.parent_id.in_(bindparam("ids", expanding=True)))
+    .values(state=State.QUEUED, reason=None, due_at=bindparam("now"))
+)
 _UNREAD = select(func.count()).select_from(
     select(page.c.id)
     .where(page.c.shop_id == bindparam("shop"), page.c.read_with < bindparam("version"))
@@ -105,9 +111,7 @@ def _credit_ancestors(db: Connection, fruitful: Collection[Entry], traps: Traps,
 def _resume_paging(db: Connection, shop_id: int, parent_ids: Collection[int]) -> None:
     """The pages of a list without links all look alike to the crawler, until the parser finds new offers."""
     if parent_ids:
-        held = (frontier.c.shop_id == shop_id) & (frontier.c.reason == Skip.PAGING_ENDED)
-        queued = {"state": State.QUEUED, "reason": None, "due_at": utc_now()}
-        db.execute(update(frontier).where(held, frontier.c.parent_id.in_(parent_ids)).values(queued))
+        db.execute(_RESUMED, {"shop": shop_id, "ids": list(parent_ids), "now": utc_now()})
 
 
 def _part_from_twins(db: Connection, shop_id: int, ids: Collection[int]) -> None:
