@@ -55,13 +55,13 @@ class Engine(ABC):
         """The first matches by a column of `e`. `keys` are its values for some of them, to plan by."""
         if not selection.clauses:
             return [row[0] for row in self._scan(selection, POSITION, order, limit)]
-        rows: Rows = []
         most = self._most(selection)
-        if most > WORTH_SCANNING and (reach := _likely_last(keys, limit, most)) is not None:
-            rows = self._walk(selection, order, limit, reach)
-        if len(rows) < limit:
-            rows = self._sort_all(selection, order, limit)
-        return [row[0] for row in rows]
+        for reach in _reaches(keys, limit, most) if most > WORTH_SCANNING else ():
+            if (rows := self._walk(selection, order, limit, reach)) is None:
+                break
+            if len(rows) == limit:
+                return [row[0] for row in rows]
+        return [row[0] for row in self._sort_all(selection, order, limit)]
 
     def tokens(self, positions: Iterable[int]) -> Rows:
         """Each position with its tokens, in the stored order."""
@@ -80,8 +80,8 @@ class Engine(ABC):
     def _first_rows(self, selection: Selection, columns: str, limit: int) -> Rows: ...
 
     @abstractmethod
-    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows:
-        """The first positions with keys up to `reach`, or none if `_sort_all` promises to be cheaper.
+    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows | None:
+        """The first positions with keys up to `reach`, or None if `_sort_all` promises to be cheaper.
 
         Matches of a common word lie close together in a sort's index, while sorting means reading every one.
         """
@@ -111,12 +111,13 @@ class Engine(ABC):
         # Equal keys are not counted, since they may be most of the catalogue. Matches lie evenly among them.
         if (evenly := limit * self._vocabulary.size / self._most(selection)) > longest:
             return evenly
-        lower = f"SELECT 1 FROM search_entry WHERE {order} < {reach} LIMIT {int(longest) + 1}"
+        bounds = [f"e.{order} < {reach}", *(c for c in selection.conditions if c.startswith(f"e.{order} "))]
+        lower = f"SELECT 1 FROM search_entry e WHERE {' AND '.join(bounds)} LIMIT {int(longest) + 1}"
         return max(evenly, int(self._run(f"SELECT COUNT(*) FROM ({lower}) AS found")[0][0]))
 
 
-def _likely_last(keys: Sequence[int], limit: int, matches: int) -> int | None:
-    """A key that the first `limit` of the matches are unlikely to pass, judged from some of their keys."""
-    expected = limit * len(keys) / matches
-    place = min(limit - 1, ceil(expected + 2 * sqrt(expected)))
-    return sorted(keys)[place] if place < len(keys) else None
+def _reaches(keys: Sequence[int], limit: int, matches: int) -> list[int]:
+    """A key that the first `limit` matches are unlikely to pass, judged from some keys, then a sure one."""
+    expected, ordered = limit * len(keys) / matches, sorted(keys)
+    places = ceil(expected + 2 * sqrt(expected)), limit - 1
+    return sorted({ordered[place] for place in places if place < min(limit, len(keys))})

@@ -31,10 +31,10 @@ def selection_for(filters: Filters) -> Selection:
     # The tests on sort keys add nothing, but let a sorted scan start at the right place.
     if filters.min_price is not None:
         lowest = amount_key(filters.min_price)
-        conditions.append(f"e.price >= {lowest} AND e.by_price >= {lowest}")
+        conditions += [f"e.price >= {lowest}", f"e.by_price >= {lowest}"]
     if filters.max_price is not None:
         highest = amount_key(filters.max_price)
-        conditions.append(f"e.price <= {highest} AND e.by_price_desc >= {-highest}")
+        conditions += [f"e.price <= {highest}", f"e.by_price_desc >= {-highest}"]
     if filters.in_stock:
         conditions.append("e.in_stock")
     if filters.conditions:

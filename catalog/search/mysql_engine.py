@@ -14,12 +14,13 @@ from catalog.search.selection import STORED_ORDER, Clause, Selection, holds, lis
 from catalog.search.vocabulary import Vocabulary
 
 # InnoDB reads a word's whole list. Past this many times the rarest clause, testing the rows found is cheaper.
-_WORTH_INTERSECTING = 4
+_WORTH_INTERSECTING = 6
 # How many texts can be tested for the cost of one match from the full-text index: as they lie, and in a sort.
 _TEXTS_PER_MATCH = 10.0
 _SORTED_TEXTS_PER_MATCH = 2.5
-# A match that is already listed costs this share of that.
+# Shares of that cost: for a match that is already listed, and for one that another word rules out unread.
 _LISTED_SHARE = 0.4
+_UNREAD_SHARE = 0.1
 # The most matches that are fetched, to be written into later statements.
 _LONGEST_LIST = 20_000
 # A scan first goes this share of its expected length, to learn how close the matches really lie.
@@ -27,8 +28,8 @@ _TRIAL = 0.15
 _MARGIN = 1.2
 
 _INDEXED_TEXT = "search_text t FORCE INDEX (ix_search_text_tokens)"
-_STORED_TEXT = "search_text t FORCE INDEX (PRIMARY)"
 _WITH_ENTRY = " STRAIGHT_JOIN search_entry e ON e.position = t.position"
+_TEXT_AND_ENTRY = "search_text t FORCE INDEX (PRIMARY)" + _WITH_ENTRY
 
 
 class MysqlEngine(Engine):
@@ -49,13 +50,12 @@ class MysqlEngine(Engine):
             return rows
         return self._by_full_text(selection, columns, STORED_ORDER, limit)
 
-    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows:
+    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows | None:
+        if self._listed(selection):
+            return None
         affordable = _SORTED_TEXTS_PER_MATCH * self._most(selection) / len(selection.clauses)
-        if (
-            self._listed(selection)
-            or self._walk_length(selection, order, limit, reach, affordable) > affordable
-        ):
-            return []
+        if self._walk_length(selection, order, limit, reach, affordable) > affordable:
+            return None
         return self._scan(selection.narrowed((), [f"e.{order} <= {reach}"]), POSITION, order, limit)
 
     def _sort_all(self, selection: Selection, order: str, limit: int) -> Rows:
@@ -77,13 +77,16 @@ class MysqlEngine(Engine):
                 f"SELECT position FROM search_entry WHERE position > {last} ORDER BY 1 LIMIT {stretch}, 1"
             )
             tests = [f"t.position > {last}", *(f"t.position <= {end}" for (end,) in ends), *selection.tests()]
-            rows += self._run(
-                query(columns, _STORED_TEXT + _WITH_ENTRY, tests, "t.position", limit - len(rows))
-            )
+            rows += self._run(query(columns, _TEXT_AND_ENTRY, tests, "t.position", limit - len(rows)))
             if len(rows) == limit or not ends:
                 return rows
             passed, last = passed + stretch, ends[0][0]
             ahead = (limit - len(rows)) * passed / max(1, len(rows))
+            if len(selection.clauses) > 1 and not selection.conditions:
+                # The words may seldom come together, and then the index has few rows to read.
+                matches = self._vocabulary.size * len(rows) / passed
+                lists = _UNREAD_SHARE * sum(map(self.estimate, selection.clauses))
+                affordable = min(affordable, _TEXTS_PER_MATCH * (matches + lists))
         return []
 
     def _by_full_text(self, selection: Selection, columns: str, order: str, limit: int) -> Rows:
@@ -96,9 +99,8 @@ class MysqlEngine(Engine):
             return self._among(positions, rest, columns, order, limit)
         match, _, unsure = self._match(selection.clauses)
         tests = [match, *map(holds, unsure), *selection.conditions]
-        return self._run(
-            query(columns, _INDEXED_TEXT + _WITH_ENTRY, tests, order_by(order, "t.position"), limit)
-        )
+        ordering = order_by(order, "t.position")
+        return self._run(query(columns, _INDEXED_TEXT + _WITH_ENTRY, tests, ordering, limit))
 
     def _list(self, clauses: Sequence[Clause]) -> None:
         """Note all matches of the clauses, and of those among them that the index was asked for."""
@@ -125,14 +127,11 @@ class MysqlEngine(Engine):
         asked = [rarest, *(clause for clause in others if self.estimate(clause) <= ceiling)]
         # InnoDB is not to be trusted with nested groups, so a group's rarest token stands for it.
         choices = [" ".join(min(group, key=self._vocabulary.count) for group in clause) for clause in asked]
-        # It copies the list of matches at each bracket and sign.
-        words = (
-            " ".join(f"+({each})" if " " in each else f"+{each}" for each in choices)
-            if asked[1:]
-            else choices[0]
-        )
+        # Every sign and bracket costs it a copy of the matches, so none is written without need.
+        if len(choices) > 1:
+            choices = [f"+({each})" if " " in each else f"+{each}" for each in choices]
         unsure = [each for each in clauses if each not in asked or any(len(group) > 1 for group in each)]
-        return f"MATCH (t.tokens) AGAINST ('{words}' IN BOOLEAN MODE)", asked, unsure
+        return f"MATCH (t.tokens) AGAINST ('{' '.join(choices)}' IN BOOLEAN MODE)", asked, unsure
 
     def _first_among(self, positions: Sequence[int], selection: Selection, columns: str, limit: int) -> Rows:
         """Tests ever longer stretches of the positions, which are in order, until enough of them match."""
@@ -153,6 +152,6 @@ class MysqlEngine(Engine):
     ) -> Rows:
         source, position = "search_entry e FORCE INDEX (PRIMARY)", POSITION
         if selection.clauses:
-            source, position = _STORED_TEXT + _WITH_ENTRY, "t.position"
+            source, position = _TEXT_AND_ENTRY, "t.position"
         tests = [f"{position} IN ({listed(positions)})", *selection.tests()]
         return self._run(query(columns, source, tests, order_by(order, position), limit))

@@ -17,12 +17,12 @@ class SqliteEngine(Engine):
             return self._run(query("rowid", "search_fts", [self._match(selection)], "rowid", limit))
         return self._joined(selection, columns, STORED_ORDER, limit)
 
-    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows:
+    def _walk(self, selection: Selection, order: str, limit: int, reach: int) -> Rows | None:
         most = self._most(selection)
         affordable = _ROWS_PER_MATCH * most / len(selection.clauses)
         length = self._walk_length(selection, order, limit, reach, affordable)
         if length > affordable:
-            return []
+            return None
         bounded = selection.narrowed((), [f"e.{order} <= {reach}"])
         if length > _TEXTS_PER_MATCH * most:
             # The plus keeps the planner from looking up each match.

@@ -69,6 +69,7 @@ QUERIES = [
         {},
         {"page": 9},
         {"sort": "price", "page": 2},
+        {"sort": "price", "min_price": "3"},
         {"sort": "price_desc", "max_price": "50"},
         {"sort": "drop", "shop": "Tall"},
         {"brand": "oakly", "in_stock": "1", "category": CHILD.parent_id},
@@ -111,7 +112,12 @@ WAYS = {
         (mysql_engine, "_SORTED_TEXTS_PER_MATCH", 0),
         (mysql_engine, "_LONGEST_LIST", 0),
     ],
-    "a walk that ends too soon": [(engine, "_likely_last", lambda keys, *_: min(keys))],
+    "a walk that ends too soon": [
+        (engine, "_reaches", lambda keys, *_: [min(keys)]),
+        (sqlite_engine, "_ROWS_PER_MATCH", 100),
+        (mysql_engine, "_TEXTS_PER_MATCH", 100),
+        (mysql_engine, "_SORTED_TEXTS_PER_MATCH", 100),
+    ],
 }
 
 
