@@ -11,11 +11,13 @@ from admin_gui.credentials import start_login
 from admin_gui.guard import LOGIN_KEY
 from catalog.db.database import Database
 from catalog.errors import NakupError
-from catalog.products.listings import last_product_id
+from catalog.products.listings import last_product_id, sitemap_entries
 from catalog.settings import Settings
 from nakup.app import create_app
+from search_web.addresses import slug_of
 
 _REQUESTS = 30
+_NEARBY = 100
 
 
 def time_pages(database: Database, settings: Settings) -> dict[str, dict[str, float]]:
@@ -23,13 +25,15 @@ def time_pages(database: Database, settings: Settings) -> dict[str, dict[str, fl
     app = create_app(settings, database)
     client = app.test_client()
     with database.write() as db:
-        login, last_id = start_login(db), last_product_id(db)
+        login = start_login(db)
+        # Not every id has a page: products are merged, and one whose only price is held is not listed.
+        starts = random.Random(1).sample(range(last_product_id(db)), _REQUESTS)
+        products = [entry for start in starts for entry in sitemap_entries(db, start, start + _NEARBY)[:1]]
     cookie = app.session_interface.get_signing_serializer(app).dumps({LOGIN_KEY: login})
     client.set_cookie(app.config["SESSION_COOKIE_NAME"], cookie, path="/admin")
-    product_ids = random.Random(1).sample(range(1, last_id + 1), _REQUESTS)
     return {
         "home": _timed(client, ["/"] * _REQUESTS),
-        "product": _timed(client, [f"/product/{id_}/-" for id_ in product_ids]),
+        "product": _timed(client, [f"/product/{each.id}/{slug_of(each.title)}" for each in products]),
         "dashboard": _timed(client, ["/admin/"] * _REQUESTS),
     }
 

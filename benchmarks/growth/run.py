@@ -18,6 +18,9 @@ from catalog.offers.counts import catalogue_counts
 from catalog.settings import Settings
 from nakup.terminal import say
 
+# The rest may be held back as outliers.
+_LEAST_SHOWN = 0.95
+
 
 def run(checkpoints: Sequence[int]) -> Iterator[dict[str, Any]]:
     """Costs are of the offers added since the checkpoint before: they stay level if growth is linear."""
@@ -56,6 +59,6 @@ def _look_at_site(settings: Settings, offers: int) -> dict[str, Any]:
         pages = time_pages(database, settings)
         with database.read() as db:
             counts = catalogue_counts(db, settings)
-    if counts.offers != offers:
+    if counts.offers < _LEAST_SHOWN * offers:
         raise NakupError(f"The site shows {counts.offers:,} of {offers:,} offers.")
-    return {"products": counts.products, "pages": pages}
+    return {"offers_shown": counts.offers, "products": counts.products, "pages": pages}

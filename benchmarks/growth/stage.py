@@ -12,6 +12,7 @@ from parser.feeds.load import load_feed
 
 
 def main(stage: str, *files: str) -> None:
+    collect_less_often()
     with opened() as (settings, database):
         if stage == "import":
             for path in map(Path, files):
@@ -19,7 +20,6 @@ def main(stage: str, *files: str) -> None:
                     shop = shop_for_import(db, path.stem)
                 load_feed(database, settings, shop, path)
         else:
-            collect_less_often()
             job = {"match": match_batch, "index": publish_batch}[stage]
             while job(database, settings):
                 pass

@@ -33,10 +33,11 @@ def write_catalogue(settings: Settings, count: int) -> None:
                 _insert(db, offer, [row for item in block for row in _offer_rows(item, now)])
 
 
-def build_index(database: Database, settings: Settings) -> dict[str, float]:
+def build_index(settings: Settings) -> dict[str, float]:
     """CPU milliseconds a product: overall, and early and late to show whether it stays level."""
-    marks = [(0, time.process_time())]
-    reindex(database, settings, lambda done: marks.append((marks[-1][0] + done, time.process_time())))
+    with open_database(settings) as database:
+        marks = [(0, time.process_time())]
+        reindex(database, settings, lambda done: marks.append((marks[-1][0] + done, time.process_time())))
     fifth = max(1, len(marks) // 5)
     spans = {"all": (0, -1), "first_fifth": (0, fifth), "last_fifth": (-1 - fifth, -1)}
     return {
@@ -45,20 +46,32 @@ def build_index(database: Database, settings: Settings) -> dict[str, float]:
     }
 
 
-def copy_index(source: Database, target: Database, settings: Settings) -> None:
-    """Both databases hold the same rows, so the analyzer need not run twice."""
-    with target.write() as db:
-        db.exec_driver_sql("ALTER TABLE search_text DROP INDEX ix_search_text_tokens")
-        # InnoDB keeps its hidden document ids until a rebuild, and would not index rows added meanwhile.
-        db.exec_driver_sql("ALTER TABLE search_text FORCE")
-    for table in search_entry, search_text, search_token, search_word:
-        with source.read() as reader:
-            for rows in reader.exec_driver_sql(f"SELECT * FROM {table.name}").partitions(10_000):
-                with target.write() as db:
-                    _insert_tuples(db, table, table.c.keys(), [tuple(row) for row in rows])
-    with target.write() as db:
-        db.exec_driver_sql("CREATE FULLTEXT INDEX ix_search_text_tokens ON search_text (tokens)")
-        save_state(db, IndexState(settings.language))
+def copy_texts(source: Settings, target: Settings) -> None:
+    """From SQLite to MariaDB. Both hold the same products, so the analyzer need not run twice."""
+    with open_database(source) as lite, open_database(target) as my:
+        with my.write() as db:
+            db.exec_driver_sql("ALTER TABLE search_text DROP INDEX ix_search_text_tokens")
+            # InnoDB keeps its hidden document ids until a rebuild, and would not index rows added meanwhile.
+            db.exec_driver_sql("ALTER TABLE search_text FORCE")
+        _copy(lite, my, search_text)
+        with my.write() as db:
+            db.exec_driver_sql("CREATE FULLTEXT INDEX ix_search_text_tokens ON search_text (tokens)")
+
+
+def copy_entries(source: Settings, target: Settings) -> None:
+    """The rest of the index."""
+    with open_database(source) as lite, open_database(target) as my:
+        for table in search_entry, search_token, search_word:
+            _copy(lite, my, table)
+        with my.write() as db:
+            save_state(db, IndexState(target.language))
+
+
+def _copy(source: Database, target: Database, table: Table) -> None:
+    with source.read() as reader:
+        for rows in reader.exec_driver_sql(f"SELECT * FROM {table.name}").partitions(10_000):
+            with target.write() as db:
+                _insert_tuples(db, table, table.c.keys(), [tuple(row) for row in rows])
 
 
 def _product_row(item: Product, now: str) -> dict[str, Any]:

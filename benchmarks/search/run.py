@@ -1,16 +1,17 @@
 """Fills both databases, times the same queries on every side, and returns the figures."""
 
 import gc
+import json
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from math import ceil
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from benchmarks.search.filling import build_index, copy_index, write_catalogue
+from benchmarks.search.filling import build_index, copy_entries, copy_texts, write_catalogue
 from benchmarks.search.load import measure_load
 from benchmarks.search.meilisearch import meilisearch
 from benchmarks.search.plain import build_plain_index, plain_search
@@ -18,6 +19,7 @@ from benchmarks.search.queries import KINDS, Arguments, Query, query_mix
 from benchmarks.search.servers import find_program, mariadb
 from catalog.db.database import Database, open_database
 from catalog.errors import NakupError
+from catalog.jobs.collector import collect_less_often
 from catalog.settings import Settings
 from nakup.app import create_app
 from nakup.terminal import say
@@ -35,7 +37,7 @@ def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: 
     with (
         tempfile.TemporaryDirectory(prefix="nakup-search-") as name,
         mariadb(Path(name)) as url,
-        ProcessPoolExecutor(1, get_context("spawn")) as processes,
+        ProcessPoolExecutor(2, get_context("spawn"), collect_less_often) as processes,
     ):
         folder = Path(name)
         sides = {
@@ -43,13 +45,7 @@ def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: 
             "mysql": Settings(data_dir=folder / "mysql", database_url=url),
         }
         say(f"Writing and indexing {products:,} products in both databases.")
-        on_mysql = processes.submit(fill, sides["mysql"], products)
-        fill(sides["sqlite"], products)
-        with open_database(sides["sqlite"]) as lite:
-            figures["index_cpu_ms_per_product"] = build_index(lite, sides["sqlite"])
-            on_mysql.result()
-            with open_database(sides["mysql"]) as my:
-                copy_index(lite, my, sides["mysql"])
+        figures["index_cpu_ms_per_product"] = fill_both(sides["sqlite"], sides["mysql"], products, processes)
         answers: dict[str, list[Any]] = {side: [] for side in sides}
         for side, settings in sides.items():
             say(f"Timing {len(queries)} queries on {side}.")
@@ -61,13 +57,26 @@ def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: 
         if answers["sqlite"] != answers["mysql"]:
             raise NakupError("SQLite and MariaDB gave different answers.")
         for side, settings in sides.items() if load_seconds else ():
-            say(f"Loading {side} with many clients.")
+            say(f"So far: {json.dumps(figures)}\nLoading {side} with many clients.")
             figures[side] |= measure_load(settings, queries, load_seconds, processes)
         if with_meilisearch and (program := find_program("meilisearch")):
-            say("Filling and timing Meilisearch.")
+            say(f"So far: {json.dumps(figures)}\nFilling and timing Meilisearch.")
             with meilisearch(program, folder, products) as ask:
                 figures["meilisearch"] = timed(ask, queries)
+        elif with_meilisearch:
+            say("Meilisearch is not on PATH, so it is left out.")
     return figures
+
+
+def fill_both(sqlite: Settings, mysql: Settings, products: int, processes: Executor) -> dict[str, float]:
+    """Two jobs at a time, and none in the process that will be timed. Returns the cost of indexing."""
+    on_mysql = processes.submit(fill, mysql, products)
+    processes.submit(fill, sqlite, products).result()
+    index_cost = processes.submit(build_index, sqlite).result()
+    on_mysql.result()
+    for copying in [processes.submit(copy, sqlite, mysql) for copy in (copy_texts, copy_entries)]:
+        copying.result()
+    return index_cost
 
 
 def fill(settings: Settings, products: int) -> None:
@@ -90,6 +99,7 @@ def compare(
         answers.append(([result["id"] for result in answer["results"]], answer["total"], answer["facets"]))
 
     # As `nakup serve` does once it has started.
+    collect_less_often()
     gc.freeze()
     with database.read() as db:
         plain = timed(lambda arguments: plain_search(db, arguments), queries)
