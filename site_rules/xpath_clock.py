@@ -54,7 +54,9 @@ def _with_looks(path: str) -> str:
         elif not text.isspace():
             if owes_look[-1]:
                 written.append(_LOOK)
-            owes_look[-1] = bool(token["step"] or token["descendant"])
+            # From one node there is nothing to merge, and libxml2 can stop at the first that it finds.
+            from_one = in_predicate and path[: token.start()].endswith(("[", "(", "[.", "(."))
+            owes_look[-1] = bool(token["step"] or token["descendant"]) and not from_one
             if text == "]":
                 owes_look.pop()
             text = _move(token, in_predicate)

@@ -55,7 +55,7 @@ class XPathTree:
             if time.thread_time() > deadline:
                 raise TimeoutError
             results = (spelling(start, deadline=deadline) for spelling in spellings(path, item is not None))
-            result = next(filter(None, results), [])
+            result: object = next(filter(None, results), [])
         except etree.XPathError:  # a type error inside a predicate shows only on a page that reaches it
             result = []
         except TimeoutError:
