@@ -1,0 +1,3 @@
+"""Coverage-guided fuzzing of Nakup's own parsers. Each target is a module with `SEEDS` and `check`."""
+
+TARGETS = ("urls", "sitemaps", "feeds", "pages", "prices", "rules", "queries")
