@@ -88,7 +88,7 @@ def atoms_of(code: str) -> list[str]:
 class Analyzer:
     def __init__(self, language: Language) -> None:
         self.language = language
-        self._read_cached = lru_cache(maxsize=100_000)(self._read)
+        self._read_cached = lru_cache(maxsize=40_000)(self._read)
         self.name_terms = lru_cache(maxsize=20_000)(self.terms)
         """`terms` for texts that recur, such as brands and categories."""
 

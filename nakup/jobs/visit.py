@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from catalog.db.database import Database
 from catalog.offers.counts import ShopCounts, shop_counts
+from catalog.products.review import mark_outdated
 from catalog.settings import Settings
 from catalog.wording import counted
 from crawler.plan import Progress, ShopSummary, VisitNow
@@ -18,6 +19,8 @@ from nakup.terminal import progress_bar, say
 
 def visit_now(database: Database, settings: Settings, plan: VisitNow, stop: threading.Event) -> None:
     started = time.monotonic()
+    # Left to the end, a first crawl would publish again every product that it had published on the way.
+    mark_outdated(database, settings)
     with open_pipeline(database, settings, "crawl") as pipeline:
         with running(reading_loops(pipeline)), progress_bar("Crawling") as advance:
             shown = 0
