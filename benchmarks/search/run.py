@@ -4,8 +4,9 @@ import gc
 import json
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from math import ceil
 from multiprocessing import get_context
 from pathlib import Path
@@ -62,7 +63,7 @@ def run(products: int = SHORT, *, with_meilisearch: bool = False, load_seconds: 
         if with_meilisearch and (program := find_program("meilisearch")):
             say(f"So far: {json.dumps(figures)}\nFilling and timing Meilisearch.")
             with meilisearch(program, folder, products) as ask:
-                figures["meilisearch"] = timed(ask, queries)
+                figures |= timed({"meilisearch": ask}, queries)
         elif with_meilisearch:
             say("Meilisearch is not on PATH, so it is left out.")
     return figures
@@ -102,19 +103,27 @@ def compare(
     collect_less_often()
     gc.freeze()
     with database.read() as db:
-        plain = timed(lambda arguments: plain_search(db, arguments), queries)
-    return {"nakup": timed(ask_nakup, queries), "plain": plain}
+        return timed({"nakup": ask_nakup, "plain": partial(plain_search, db)}, queries)
 
 
-def timed(ask: Callable[[Arguments], object], queries: Sequence[Query]) -> dict[str, Any]:
-    """Each query is asked once, after a few others have warmed the caches."""
+def timed(sides: Mapping[str, Callable[[Arguments], object]], queries: Sequence[Query]) -> dict[str, Any]:
+    """Each query is asked once, after a few others have warmed the caches.
+
+    The sides take turns, so that a slow spell of the machine falls on them alike.
+    """
     for query in query_mix(2, seed=2):
-        ask(query.arguments)
-    times: dict[str, list[float]] = {kind: [] for kind in KINDS}
+        for ask in sides.values():
+            ask(query.arguments)
+    times: dict[str, dict[str, list[float]]] = {side: {kind: [] for kind in KINDS} for side in sides}
     for query in queries:
-        started = time.perf_counter()
-        ask(query.arguments)
-        times[query.kind].append(1000 * (time.perf_counter() - started))
+        for side, ask in sides.items():
+            started = time.perf_counter()
+            ask(query.arguments)
+            times[side][query.kind].append(1000 * (time.perf_counter() - started))
+    return {side: _summary(by_kind) for side, by_kind in times.items()}
+
+
+def _summary(times: Mapping[str, Sequence[float]]) -> dict[str, Any]:
     every = [each for of_kind in times.values() for each in of_kind]
     return {
         "p50_ms": _percentile(every, 0.5),
