@@ -75,10 +75,18 @@ class Session:
         await self._client.close()
 
     async def get(
-        self, url: str, wanted: Wanted, headers: Mapping[str, str] = {}, screen: Screen = no_actions
+        self,
+        url: str,
+        wanted: Wanted,
+        headers: Mapping[str, str] = {},
+        screen: Screen = no_actions,
+        headers_for: str | None = None,
     ) -> Reply:
-        """The answer at the end of any redirects. Raises FetchError, or HaltError to end the visit."""
-        return await self._follow(url, wanted, headers, screen, asks_robots=True)
+        """The answer at the end of any redirects. Raises FetchError, or HaltError to end the visit.
+
+        The headers go to one URL alone, since a validator means nothing at another: `headers_for`, or `url`.
+        """
+        return await self._follow(url, wanted, {headers_for or url: headers}, screen, asks_robots=True)
 
     async def robots_of(self, origin: str) -> Robots:
         """Raises while the file cannot be reached, since nothing may be fetched from its host then."""
@@ -122,7 +130,12 @@ class Session:
         return self._scope.front.origin if self._scope.home else None
 
     async def _follow(
-        self, url: str, wanted: Wanted, headers: Mapping[str, str], screen: Screen, asks_robots: bool
+        self,
+        url: str,
+        wanted: Wanted,
+        headers_by_url: Mapping[str, Mapping[str, str]],
+        screen: Screen,
+        asks_robots: bool,
     ) -> Reply:
         seconds = wanted.seconds
         is_temporary = False
@@ -135,7 +148,7 @@ class Session:
                 reason = None if robots.allows(url) else Skip.ROBOTS
             if reason:
                 raise NotRequestedError(url, reason, is_redirect=hop > 0, is_temporary=is_temporary)
-            reply = await self._persist(url, wanted, {} if hop else headers, seconds)
+            reply = await self._persist(url, wanted, headers_by_url.get(url, {}), seconds)
             if reply.status not in _REDIRECTS or "location" not in reply.headers:
                 reply.is_temporary = is_temporary
                 return reply

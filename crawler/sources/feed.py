@@ -26,6 +26,8 @@ class LastFeed(BaseModel, defer_build=True):
     setup: str
     """A digest of all but the file that decides what is read from it."""
     conditions: dict[str, str]
+    url: str | None = None
+    """Where the file was, after any redirects."""
     loaded_at: datetime
     """When the load began."""
     seen_at: datetime
@@ -40,7 +42,8 @@ async def read_feed(context: VisitContext, url: str, full: bool) -> datetime | N
     with feed_file(context.commons.settings, context.shop.id) as (path, file):
         try:
             wanted = Wanted(limit=limits.FEED_BYTES, seconds=limits.FEED_SECONDS, file=file)
-            reply = await context.session.get(url, wanted, last.conditions if last else {})
+            conditions, place = (last.conditions, last.url) if last else ({}, None)
+            reply = await context.session.get(url, wanted, conditions, headers_for=place)
             file.close()
             if reply.status == 304 and last:
                 await _confirm(context, last)
@@ -103,6 +106,7 @@ async def _load(context: VisitContext, path: Path, reply: Reply) -> LastFeed:
     return LastFeed(
         setup=_setup_of(context),
         conditions=conditions_of(*validators_of(reply)),
+        url=reply.url,
         loaded_at=began,
         seen_at=utc_now(),
         next_sale_change=report.next_sale_change,

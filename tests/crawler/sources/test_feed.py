@@ -7,7 +7,7 @@ import pytest
 from catalog.clock import utc_now
 from crawler.sources import feed
 from parser.feeds.load import load_feed
-from tests.crawler.site import Reply
+from tests.crawler.site import Reply, redirect
 from tests.support.marks import sqlite_only
 
 HEADER = "id,title,price,link,sale_price,sale_price_effective_date\n"
@@ -68,3 +68,12 @@ def test_the_feed_is_downloaded_after_another_file_was_imported(operator, site, 
     load_feed(operator.database, operator.settings, operator.shop, tmp_path / "other.csv")
     assert answer_to_a_crawl(operator, site) == 200
     assert operator.prices() == {"Item 0": 10, "Item 1": 20}
+
+
+@sqlite_only
+def test_a_feed_behind_a_redirect_is_not_downloaded_again_until_it_leads_elsewhere(operator, site):
+    site.pages["/feed.csv"] = redirect("/monday.csv", 302)
+    site.pages["/monday.csv"] = site.pages["/tuesday.csv"] = Reply(rows(10))
+    assert [answer_to_a_crawl(operator, site) for _ in range(2)] == [200, 304]
+    site.pages["/feed.csv"] = redirect("/tuesday.csv", 302)
+    assert answer_to_a_crawl(operator, site) == 200
