@@ -18,6 +18,7 @@ from catalog.errors import InputError
 from catalog.tabular.source import CutOffError, read_chunks
 from catalog.tabular.table import Row
 from parser.feeds.columns import column_aliases
+from parser.feeds.shipping import AREA_PARTS
 
 _GOOGLE = "base.google.com"
 _DECLARATION = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w-]+)""", re.I)
@@ -156,6 +157,7 @@ def _text(element: etree._Element) -> str:
 def _joined_parts(element: etree._Element, names: tuple[str, ...]) -> str:
     """A group of elements as delimited feeds write it: `SI::Courier:3.90 EUR`."""
     parts = {str(part.tag).rpartition("}")[2].lower(): " ".join(_text(part).split()) for part in element}
+    parts["region"] = next(filter(None, map(parts.get, AREA_PARTS)), "")
     *labels, value = (parts.get(name, "") for name in names)
     return ":".join([*(re.sub("[:,]", " ", label) for label in labels), value])
 

@@ -89,6 +89,8 @@ class RowReader:
         sign = values.get("currency")
         if "price" not in values:
             raise BadRowError("it has no price")
+        if values.get("subscription_cost", "").strip("0.,:"):
+            raise BadRowError("it comes with a subscription, so its price is only the part paid at checkout")
         regular = self.prices.amount("price", values["price"], sign)
         if not regular.value:
             raise BadRowError("its price is zero")

@@ -117,3 +117,19 @@ def test_what_is_no_feed_is_refused(read, text, message):
 def test_a_cut_anywhere_is_noticed(read, length):
     with pytest.raises(CutOffError):
         read(rss(item(1), STOOL)[:length])
+
+
+@pytest.mark.parametrize("area", ["region", "postal_code", "location_id", "location_group_name"])
+def test_free_shipping_to_one_area_is_not_the_countrys_fee(read, area):
+    local = (
+        f"<g:shipping><g:country>SI</g:country><g:{area}>10</g:{area}><g:price>0 EUR</g:price></g:shipping>"
+    )
+    (offer,) = read(rss(STOOL.removesuffix("</item>") + local + "</item>"), country="SI")
+    assert offer.as_json()["shipping"] == "3.90"
+
+
+def test_the_first_payment_of_a_subscription_is_no_price(read):
+    plan = "<g:period>month</g:period><g:period_length>24</g:period_length><g:amount>35 EUR</g:amount>"
+    phone = item(2, "Phone").replace("</item>", f"<g:subscription_cost>{plan}</g:subscription_cost></item>")
+    _, bad = read(rss(item(1), phone))
+    assert "subscription" in bad.cause

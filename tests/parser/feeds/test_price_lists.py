@@ -164,6 +164,22 @@ def test_shipping_is_the_fee_to_the_sites_country_or_unknown(read, shipping, cou
     assert offer.as_json()["shipping"] == fee
 
 
+@pytest.mark.parametrize(
+    ("parts", "shipping", "fee"),
+    [
+        ("country:postal_code:price", "SI:1000:0 EUR,SI::4 EUR", "4.00"),
+        ("country:postal code:price", "SI:1000:0 EUR", None),
+        ("country:service:price:max_transit_time", "SI:Express:9 EUR:1,SI:Post:4 EUR:3", "4.00"),
+        ("MAX_HANDLING_TIME", "3", None),
+        ("price", "3", "3.00"),
+        ("EUR", "3", "3.00"),
+    ],
+)
+def test_a_header_names_the_parts_of_shipping(read, parts, shipping, fee):
+    (offer,) = read(f"title\tprice\tshipping({parts})\nMug\t5\t{shipping}\n", country="SI")
+    assert offer.as_json()["shipping"] == fee
+
+
 @pytest.mark.parametrize("key", ["sku", "link", "note"])
 def test_variants_without_ids_stay_apart_and_keep_their_identity(read, key):
     small, large = "https://a.example/t;Tee;S", "https://a.example/t;Tee;L"
