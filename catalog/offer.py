@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from catalog.money import amount_text
+
+if TYPE_CHECKING:
+    from catalog.offers.shown import ShownOffer
 
 
 class Availability(StrEnum):
@@ -78,23 +81,28 @@ class Offer:
 
     def as_json(self) -> dict[str, Any]:
         """The public fields, without the receipts."""
-        return {
-            "title": self.title,
-            "url": self.url,
-            "price": amount_text(self.price, self.currency),
-            "old_price": amount_text(self.old_price, self.currency),
-            "currency": self.currency,
-            "availability": self.availability.value,
-            "condition": self.condition.value,
-            "sku": self.sku,
-            "gtin": self.gtin,
-            "mpn": self.mpn,
-            "brand": self.brand,
-            "description": self.description,
-            "category": self.category,
-            "image_url": self.image_url,
-            "attributes": dict(self.attributes),
-            "variant": self.variant,
-            "is_from_price": self.is_from_price,
-            "shipping": amount_text(self.shipping, self.currency),
-        }
+        return public_fields(self)
+
+
+def public_fields(offer: "Offer | ShownOffer") -> dict[str, Any]:
+    """As JSON: what an offer has both as it is read and as it is stored."""
+    return {
+        "title": offer.title,
+        "url": offer.url,
+        "price": amount_text(offer.price, offer.currency),
+        "old_price": amount_text(offer.old_price, offer.currency),
+        "currency": offer.currency,
+        "availability": offer.availability.value,
+        "condition": offer.condition.value,
+        "sku": offer.sku,
+        "gtin": offer.gtin,
+        "mpn": offer.mpn,
+        "brand": offer.brand,
+        "description": offer.description,
+        "category": offer.category,
+        "image_url": offer.image_url,
+        "attributes": dict(offer.attributes),
+        "variant": offer.variant,
+        "is_from_price": offer.is_from_price,
+        "shipping": amount_text(offer.shipping, offer.currency),
+    }

@@ -14,7 +14,7 @@ from catalog.db.tables.offers import offer
 from catalog.db.tables.pages import image
 from catalog.db.tables.shops import shop
 from catalog.money import amount_text
-from catalog.offer import Availability, Condition
+from catalog.offer import Availability, Condition, public_fields
 from catalog.offers.record import ACTIVE
 from catalog.pricing.quantity import UnitPrice, read_quantity, unit_price
 from catalog.pricing.rates import Rates, current_rates
@@ -122,24 +122,7 @@ class ShownOffer:
             "id": self.id,
             "shop": self.shop,
             "product_id": self.product_id,
-            "title": self.title,
-            "url": self.url,
-            "price": amount_text(self.price, self.currency),
-            "old_price": amount_text(self.old_price, self.currency),
-            "currency": self.currency,
-            "availability": self.availability.value,
-            "condition": self.condition.value,
-            "sku": self.sku,
-            "gtin": self.gtin,
-            "mpn": self.mpn,
-            "brand": self.brand,
-            "description": self.description,
-            "category": self.category,
-            "image_url": self.image_url,
-            "attributes": dict(self.attributes),
-            "variant": self.variant,
-            "is_from_price": self.is_from_price,
-            "shipping": amount_text(self.shipping, self.currency),
+            **public_fields(self),
             "status": self.status,
             "checked_at": iso_time(self.checked_at),
             "held_price": amount_text(self.held_price, self.currency),
