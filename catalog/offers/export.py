@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO
@@ -15,6 +14,7 @@ from catalog.db.tables.offers import offer
 from catalog.offers.shown import viewpoint
 from catalog.settings import Settings
 from catalog.shops import Shop
+from catalog.tabular.formulas import inert_cell
 
 COLUMNS = (
     "shop", "product_id", "title", "variant", "url", "price", "currency", "old_price", "held_price",
@@ -22,10 +22,6 @@ COLUMNS = (
     "condition", "sku", "gtin", "mpn", "brand", "category", "image_url", "status", "is_stale", "is_hidden",
     "checked_at", "attributes", "description",
 )  # fmt: skip
-
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-# A spreadsheet set to semicolons would start a cell there.
-_FORMULA_AFTER_SEPARATOR = re.compile(r"(?<=[;\t])(?=[=+\-@])")
 
 
 def exported_offers(
@@ -66,5 +62,4 @@ def _cell(value: object) -> str:
     if not isinstance(value, str):
         # The same JSON, with no place where a formula could start.
         return json.dumps(value, ensure_ascii=False).replace(";", "\\u003b")
-    text = _FORMULA_AFTER_SEPARATOR.sub("'", value)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return inert_cell(value)

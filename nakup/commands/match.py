@@ -10,16 +10,17 @@ import click
 from catalog.errors import InputError
 from catalog.matching.offer_file import read_offer_file
 from catalog.matching.offline import match_offers
+from catalog.tabular.formulas import inert_cell
 from catalog.wording import counted
 from nakup.terminal import progress_bar, say
 
 _PROBLEMS_SHOWN = 20
-_FORMULA = re.compile(r"[=@]|[+-](?![\w.-]*$)")
+_PLAIN_ID = re.compile(r"[+-]?[\w.-]*")
 
 
-def _as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running an id as a formula."""
-    return "'" + cell if _FORMULA.match(cell) else cell
+def _id_cell(offer_id: str) -> str:
+    """An id such as `-17` is harmless, and must come back as it was given."""
+    return offer_id if _PLAIN_ID.fullmatch(offer_id) else inert_cell(offer_id)
 
 
 @click.command("match")
@@ -43,7 +44,7 @@ def command(file: Path) -> None:
         products, suggested = match_offers(offers)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["id", "product", "suggested"])
-    writer.writerows(zip(map(_as_text, ids), products, suggested, strict=True))
+    writer.writerows(zip(map(_id_cell, ids), products, suggested, strict=True))
     product_count = max(products, default=0)
     say(
         f"{counted(len(ids), 'offer')} in {counted(product_count, 'product')}, "
