@@ -14,7 +14,6 @@ from catalog.settings import Settings
 from catalog.shops import get_shop
 from parser.page import read_page
 from parser.reading import PageReading
-from parser.stage.backlog import shops_with_waiting_pages, waiting_pages
 from parser.stage.results import save_results
 from site_rules.model import Rules
 from site_rules.stored import rules_for
@@ -62,14 +61,3 @@ def parse_pages(
     database.retrying(lambda db: save_results(db, shop, readings, settings))
     failures = tuple(f"{page.url}: {reading.error}" for page, reading in readings if reading.error)
     return Parsed(len(readings), sum(len(reading.offers) for _, reading in readings), failures)
-
-
-def parse_waiting(database: Database, settings: Settings) -> int:
-    """Parse all that waits, in this process and with no lease. Returns the number of pages."""
-    done = 0
-    while True:
-        with database.read() as db:
-            batches = {shop_id: waiting_pages(db, shop_id, BATCH) for shop_id in shops_with_waiting_pages(db)}
-        if not batches:
-            return done
-        done += sum(parse_pages(database, settings, shop_id, ids).pages for shop_id, ids in batches.items())

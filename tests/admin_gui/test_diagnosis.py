@@ -12,9 +12,9 @@ from catalog.rule_versions import save_rules
 from catalog.shops import Health, edit_shop, set_health
 from crawler.net.meter import Traffic
 from crawler.traffic import add_traffic
-from parser.stage.job import parse_waiting
 from tests.admin_gui.operator import words
 from tests.support.marks import sqlite_only
+from tests.support.parsing import parse_waiting
 from tests.support.stock import product_page, sell, store_page
 
 RULES = '[[page]]\nurl = "^/item/"\ntitle = { css = "h1" }\nprice = { css = ".price" }\n'

@@ -3,10 +3,10 @@ from decimal import Decimal
 from catalog.publish import publish_all
 from catalog.visits.missed_searches import add_missed_searches
 from catalog.visits.reports import Complaint, file_report
-from parser.stage.job import parse_waiting
 from tests.admin_gui.operator import words
 from tests.admin_gui.scenes import hold_price, new_shop, offer_named, suggest
 from tests.support.marks import sqlite_only
+from tests.support.parsing import parse_waiting
 from tests.support.stock import product_page, sell, store_page
 
 pytestmark = sqlite_only

@@ -21,8 +21,8 @@ from crawler.run import crawl
 from parser.feeds.load import load_feed
 from parser.page import read_page
 from parser.platform_json import read_catalog_page
-from parser.stage.job import parse_waiting
 from tests.crawler.site import Site
+from tests.support.parsing import parse_waiting
 
 READERS = Readers(read_page=read_page, read_catalog_page=read_catalog_page, load_feed=load_feed)
 

@@ -9,8 +9,8 @@ from catalog.db.columns import digest_of
 from catalog.pages import FetchedPage, gzip_body, store_pages
 from catalog.rule_versions import rule_text, save_rules
 from catalog.shops import get_shop
-from parser.stage.job import parse_waiting
 from tests.parser.rules.shops import PRODUCTS
+from tests.support.parsing import parse_waiting
 
 PATIENCE = 90_000
 RULES = """currency = "EUR"

@@ -6,11 +6,11 @@ import pytest
 
 from admin_gui.rule_editor import proposing
 from catalog.jobs.worker import Worker
-from parser.stage.job import parse_waiting
 from tests.admin_gui.rule_editor.bench import RULES, counts, plain_layout
 from tests.parser.rules import shops
 from tests.parser.rules.shops import PRODUCTS, offer_on, page_of
 from tests.support.marks import sqlite_only
+from tests.support.parsing import parse_waiting
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from catalog.publish import publish_all
 from catalog.rule_versions import save_rules
 from catalog.settings import Settings
 from catalog.shops import add_shop
-from parser.stage.job import parse_waiting
 from tests.support.commands import Nakup
 from tests.support.marks import sqlite_only
+from tests.support.parsing import parse_waiting
 from tests.support.stock import product_page, sell, store_page
 
 

@@ -9,12 +9,12 @@ from catalog.shops import get_shop
 from parser.rules.apply import apply_rules
 from parser.rules.backtest import backtest
 from parser.rules.repair import Redesigned, broken_fields, propose_repair, repaired_text
-from parser.stage.job import parse_waiting
 from site_rules.document import Document
 from site_rules.loader import parse_rules
 from tests.parser.rules import shops
 from tests.parser.rules.shops import LAYOUTS, LIST_PAGE, PRODUCTS, cards, german, offer_on, page_of
 from tests.support.marks import sqlite_only
+from tests.support.parsing import parse_waiting
 
 RULES = """currency = "EUR"
 [[page]]  # every product

@@ -13,9 +13,10 @@ from catalog.rule_versions import save_rules
 from catalog.shops import edit_shop
 from parser.stage import retention
 from parser.stage.backlog import count_waiting
-from parser.stage.job import parse_pages, parse_waiting, read_stored
+from parser.stage.job import parse_pages, read_stored
 from parser.stage.pool import ParserPool
 from tests.support.marks import sqlite_only
+from tests.support.parsing import parse_waiting
 from tests.support.programs import wait_until
 from tests.support.stock import product_page, store_page
 
