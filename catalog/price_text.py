@@ -175,12 +175,12 @@ def _marks_decimals(
         return True
     places = usual_places(currency)
     if places == 3:
-        return mark == "." or mark == _decimal_mark(locale)
-    return places > 0 and mark == _decimal_mark(locale)
+        return mark == "." or mark == locale_decimal_mark(locale)
+    return places > 0 and mark == locale_decimal_mark(locale)
 
 
 @lru_cache(maxsize=256)
-def _decimal_mark(locale: str | None) -> str | None:
+def locale_decimal_mark(locale: str | None) -> str | None:
     if not locale:
         return None
     try:

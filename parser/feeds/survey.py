@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 
-from babel import Locale, UnknownLocaleError
-from babel.numbers import get_decimal_symbol
-
 from catalog import limits
+from catalog.price_text import locale_decimal_mark
 from catalog.tabular.barcodes import is_rounded
 from catalog.tabular.headers import header_key, split_currency
 from catalog.tabular.numbers import NumberColumn
@@ -104,8 +102,5 @@ def _is_total(values: Mapping[str, str]) -> bool:
 
 
 def _locale_mark(locale: str | None) -> str | None:
-    try:
-        mark = get_decimal_symbol(Locale.parse(locale.replace("-", "_"))) if locale else None
-    except (ValueError, UnknownLocaleError):
-        return None
+    mark = locale_decimal_mark(locale)
     return mark if mark in (".", ",") else None

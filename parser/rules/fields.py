@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import chain, islice, takewhile
 from typing import Any, NamedTuple
 
-from babel import UnknownLocaleError
-from babel.numbers import get_decimal_symbol
 from selectolax.lexbor import LexborNode
 
 from catalog import limits
 from catalog.gtin import valid_gtin
 from catalog.money import iso_currency, machine_amount
 from catalog.offer import Availability
-from catalog.price_text import ShownPrice, read_price
+from catalog.price_text import ShownPrice, locale_decimal_mark, read_price
 from parser.rules.payable import payable
 from parser.values import availability_from, clean_text, condition_from
 from site_rules.addresses import first_source, image_of, link_of
@@ -101,16 +99,9 @@ def _is_among_numbers(found: Found, read: Callable[[LexborNode], str]) -> bool:
 def text_reader(name: str, notation: Notation) -> Callable[[LexborNode], str]:
     """How an element becomes text for this field."""
     if name in MONEY_FIELDS:
-        return partial(price_text, decimal_mark=_decimal_mark(notation.locale), keep_struck=name != "price")
+        mark = "," if locale_decimal_mark(notation.locale) == "," else "."
+        return partial(price_text, decimal_mark=mark, keep_struck=name != "price")
     return {"link": link_of, "next": link_of, "image_url": image_of}.get(name, visible_text)
-
-
-@cache
-def _decimal_mark(locale: str | None) -> str:
-    try:
-        return "," if locale and get_decimal_symbol(locale.replace("-", "_")) == "," else "."
-    except (ValueError, UnknownLocaleError):
-        return "."
 
 
 def convert(name: str, found: Found, scope: Scope, notation: Notation) -> Any:
