@@ -11,7 +11,7 @@ from catalog.db.database import Database
 from catalog.db.statements import chunks
 from catalog.db.tables.offers import offer, price_change, product
 from catalog.offers.presence import retire_unlisted
-from catalog.products.review import mark_outdated
+from catalog.products.outdated import mark_outdated
 from catalog.settings import Settings
 from catalog.shops import all_shops
 from catalog.site_values import get_value, set_value

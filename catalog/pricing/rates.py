@@ -62,7 +62,7 @@ def lazy_rates(db: Connection, settings: Settings) -> LazyRates:
 
 
 def save_rates(db: Connection, fresh: ReferenceRates) -> None:
-    """Products follow at the next `catalog.products.review.mark_outdated`."""
+    """Products follow at the next `catalog.products.outdated.mark_outdated`."""
     in_use = _reference_rates(db).date
     if fresh.date < in_use:
         raise InputError(f"These rates are of {fresh.date}, older than those in use, of {in_use}.")

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from catalog.db.database import Database
 from catalog.errors import DeadlockError, NakupError
 from catalog.offers.presence import retire_unlisted
-from catalog.products.review import mark_outdated
+from catalog.products.outdated import mark_outdated
 from catalog.publish import count_unmatched, count_unpublished, newest_mark, newest_offer
 from catalog.settings import Settings
 from catalog.wording import counted

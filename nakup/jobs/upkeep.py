@@ -17,7 +17,7 @@ from catalog.jobs.liveness import forget_dead_workers
 from catalog.jobs.stages import fold_old_counts
 from catalog.matching import upkeep as matching_upkeep
 from catalog.offers import upkeep as offers_upkeep
-from catalog.products.review import mark_outdated
+from catalog.products.outdated import mark_outdated
 from catalog.search import upkeep as search_upkeep
 from catalog.settings import Settings
 from catalog.site_values import get_value, set_value

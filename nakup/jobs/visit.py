@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from catalog.db.database import Database
 from catalog.offers.counts import ShopCounts, shop_counts
-from catalog.products.review import mark_outdated
+from catalog.products.outdated import mark_outdated
 from catalog.settings import Settings
 from catalog.wording import counted
 from crawler.plan import Progress, ShopSummary, VisitNow

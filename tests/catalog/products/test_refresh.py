@@ -11,7 +11,7 @@ from catalog.errors import NotFoundError
 from catalog.images import save_thumbnail
 from catalog.offer import Availability, Condition
 from catalog.products.cards import product_cards
-from catalog.products.review import mark_outdated
+from catalog.products.outdated import mark_outdated
 from tests.catalog.offers.ledger_kit import SITE, item
 from tests.support.marks import sqlite_only
 
@@ -115,7 +115,7 @@ def test_products_are_queued_as_offers_go_stale_and_as_rates_or_the_currency_cha
     assert (publish().price, queued()) == (60, set())
 
     later = utc_now() + timedelta(days=2)
-    for module in ("products.review", "offers.shown"):
+    for module in ("products.outdated", "offers.shown"):
         monkeypatch.setattr(f"catalog.{module}.utc_now", lambda: later)
     assert card(kit).price == 70, "even before it is published"
     assert (queued(), publish().price, queued()) == ({1}, 70, set())
