@@ -26,7 +26,7 @@ from crawler.pages.markup import Page
 from crawler.pages.watch import halt_for
 from crawler.plan import Readers
 from crawler.rounds import load_front_page
-from crawler.sources.catalog import PAGE_SIZES, CatalogReader
+from crawler.sources.product_list import PAGE_SIZES, ProductListReader
 from crawler.sources.survey import survey_sitemaps
 from crawler.urls.normal import Address
 from crawler.urls.scope import Source
@@ -143,7 +143,7 @@ class _Prober:
         platform = context.scope.platform
         if platform and platform in PAGE_SIZES and not context.scope.rules.page:
             with suppress(FetchError, InputError):
-                offers, total = await CatalogReader(context, self._fetcher, platform, front).peek()
+                offers, total = await ProductListReader(context, self._fetcher, platform, front).peek()
                 found.source = "Prices would be read from the platform's product list."
                 found.listed_urls = total or found.listed_urls
                 self._offers = list({offer.image_url or offer.title: offer for offer in offers}.values())

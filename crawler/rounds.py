@@ -19,8 +19,8 @@ from crawler.net.session import no_actions
 from crawler.pages.fetcher import Fetcher
 from crawler.pages.loader import Answer, Loader
 from crawler.pages.watch import halt_for
-from crawler.sources.catalog import PAGE_SIZES, CatalogReader, hinted_platform
 from crawler.sources.feed import read_feed
+from crawler.sources.product_list import PAGE_SIZES, ProductListReader, hinted_platform
 from crawler.sources.sitemap_rows import reread_sitemaps
 from crawler.sources.sitemaps import SitemapReader
 from crawler.urls.normal import address_of
@@ -150,7 +150,9 @@ class Round:
         was_listed, front = state.has_catalog, answer.page
         # Where the operator has written how to read the pages, they are the source.
         if front and scope.platform in PAGE_SIZES and not scope.rules.page:
-            state.has_catalog = await CatalogReader(context, self._fetcher, scope.platform, front).read_all()
+            state.has_catalog = await ProductListReader(
+                context, self._fetcher, scope.platform, front
+            ).read_all()
         else:
             state.has_catalog = False
         explores = (

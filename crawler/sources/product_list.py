@@ -53,7 +53,7 @@ class _Sheet:
     total_pages: int | None
 
 
-class CatalogReader:
+class ProductListReader:
     """For one round. Offers are saved reply by reply, and only a list read to its end delists any."""
 
     def __init__(self, context: VisitContext, fetcher: Fetcher, platform: str, front: Page) -> None:
