@@ -109,4 +109,3 @@ class Progress(NamedTuple):
     pages: int
     images: int
     waiting: int
-    shops_left: int

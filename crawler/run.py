@@ -79,8 +79,7 @@ async def _visit_now(
                     raise error
             if on_progress:
                 counts = [(s.requests, s.pages, s.images, s.waiting) for s in summaries]
-                requests, pages, images, waiting = map(sum, zip(*counts, strict=True))
-                on_progress(Progress(requests, pages, images, waiting, len(tasks)))
+                on_progress(Progress(*map(sum, zip(*counts, strict=True))))
     finally:
         await _cancel(tasks)
     return summaries

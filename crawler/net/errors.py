@@ -46,3 +46,8 @@ class HaltError(NakupError):
         super().__init__(message)
         self.health = health
         self.until = until
+
+
+def still_throttled(url: str) -> HaltError:
+    """For a 429 that has been waited for and tried again. Asking for other things would be no kinder."""
+    return HaltError(f"The shop refuses Nakup. At {url} it answers 429.", Health.BLOCKED)

@@ -25,7 +25,7 @@ from crawler.frontier.entries import State, write_entries
 from crawler.frontier.intake import Intake
 from crawler.frontier.outcomes import Link
 from crawler.net.client import Reply, Wanted
-from crawler.net.errors import FetchError
+from crawler.net.errors import FetchError, still_throttled
 from crawler.pages.fetcher import Fetcher
 from crawler.pages.markup import Page
 from crawler.plan import CatalogPage
@@ -131,6 +131,8 @@ class ProductListReader:
             file=file,
         )
         reply = await self._context.session.get(url, wanted)
+        if reply.status == 429:
+            raise still_throttled(url)
         if reply.status != 200:
             raise FetchError(f"{url} answers {reply.status}")
         if self._platform == "shopify" and self._currency is None:

@@ -9,12 +9,11 @@ from typing import IO
 
 from catalog import limits
 from catalog.errors import InputError
-from catalog.shops import Health
 from crawler.clerk import in_thread
 from crawler.context import VisitContext
 from crawler.frontier.outcomes import Link
 from crawler.net.client import Reply, Wanted
-from crawler.net.errors import FetchError, HaltError
+from crawler.net.errors import FetchError, still_throttled
 from crawler.net.session import REFUSALS
 from crawler.pages.loader import conditions_of, validators_of
 from crawler.sources import sitemap_rows as rows
@@ -56,7 +55,7 @@ async def download_sitemap(
     wanted = Wanted(limit=limits.SITEMAP_BYTES, seconds=limits.SITEMAP_SECONDS, file=file)
     reply = await context.session.get(url, wanted, headers)
     if reply.status == 429:
-        raise HaltError(f"The shop refuses Nakup. At {url} it answers 429.", Health.BLOCKED)
+        raise still_throttled(url)
     return reply
 
 

@@ -132,6 +132,15 @@ def test_without_its_list_a_shopify_shop_is_crawled_like_any_other(operator, sit
 
 
 @sqlite_only
+def test_a_list_that_stays_throttled_ends_the_visit(operator, site):
+    Shopify(site, 2)
+    site.pages["/products.json"] = Reply("Slow down", status=429)
+    operator.add(site)
+    assert operator.crawl().status == "blocked"
+    assert not site.asked("/products/") and not site.asked("sitemap")
+
+
+@sqlite_only
 def test_woocommerce_pages_and_variations_are_asked_for(operator, site):
     def entry(id_, name, cents, **more):
         prices = {"price": str(cents), "currency_code": "EUR", "currency_minor_unit": 2}
