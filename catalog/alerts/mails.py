@@ -38,9 +38,12 @@ class AlertMails:
             _("If that was not you, do nothing: your address is deleted in two days."),
         )
 
-    def price_fell(self, product_id: int, price: Decimal) -> Mail:
+    def price_fell(
+        self, product_id: int, price: Decimal, *, is_from: bool = False, is_converted: bool = False
+    ) -> Mail:
         _ = self._gettext
-        news = _("{title} now costs {price}").format(title=self._title, price=self._money(price))
+        news = _("{title} now costs from {price}") if is_from else _("{title} now costs {price}")
+        news = news.format(title=self._title, price="≈ " * is_converted + self._money(price))
         return self._news(news, product_id)
 
     def back_in_stock(self, product_id: int) -> Mail:

@@ -11,7 +11,7 @@ from catalog.clock import utc_now
 from catalog.db.database import Database
 from catalog.db.statements import chunks
 from catalog.db.tables.alerts import alert
-from catalog.db.tables.offers import product
+from catalog.db.tables.offers import offer, product
 from catalog.mail.outbox import queue_mail
 from catalog.settings import Settings
 from catalog.stale_products import mark_products
@@ -19,9 +19,12 @@ from catalog.stale_products import mark_products
 QUIET_TIME = timedelta(hours=24)
 """After a mail, so that a price that swings round the limit does not flood an inbox."""
 
-_WATCHED = select(
-    alert, product.c.title, product.c.price, product.c.in_stock, product.c.is_listed, product.c.merged_into
-).join_from(alert, product, alert.c.product_id == product.c.id)
+_WATCHED = (
+    select(alert, *product.c["title", "price", "in_stock", "is_listed", "merged_into"])
+    .add_columns(offer.c.is_from_price, offer.c.currency.label("shop_currency"))
+    .join_from(alert, product, alert.c.product_id == product.c.id)
+    .outerjoin(offer, offer.c.id == product.c.best_offer_id)
+)
 
 
 def fire_alerts(db: Connection, product_ids: Collection[int], settings: Settings) -> None:
@@ -47,11 +50,14 @@ def _check(db: Connection, row: Row[Any], settings: Settings) -> None:
             db.execute(this_alert.values(is_armed=True))
     elif row.is_armed and row.confirmed_at and settings.sends_mail and not _is_quiet(row):
         mails = AlertMails(settings, row.id, row.token, row.email, row.title)
-        on_stock = row.below is None
-        queue_mail(
-            db,
-            mails.back_in_stock(row.product_id) if on_stock else mails.price_fell(row.product_id, row.price),
-        )
+        if row.below is None:
+            mail = mails.back_in_stock(row.product_id)
+        else:
+            is_converted = row.shop_currency != settings.currency
+            mail = mails.price_fell(
+                row.product_id, row.price, is_from=row.is_from_price, is_converted=is_converted
+            )
+        queue_mail(db, mail)
         db.execute(this_alert.values(is_armed=False, mailed_at=utc_now()))
 
 

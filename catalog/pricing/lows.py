@@ -70,6 +70,8 @@ def find_deal(
         since = entry.changed_at
     if not (best.competes and best.site_price and since and former) or now - since >= DEAL_LIFE:
         return None
+    if former.currency == best.currency and (former.price or 0) < (best.price or 0):
+        return None
     was_price = lowest_between(spells, since - _DEAL_BASIS, since)
     percent = int(100 * (was_price - best.site_price) / was_price) if was_price else 0
     return Deal(percent, was_price, since) if was_price and percent >= DEAL_PERCENT else None

@@ -214,3 +214,10 @@ def test_a_mail_does_not_round_the_price(settings):
     mails = AlertMails(settings, 1, "token", "shopper@mail.example", "Washer M4")
     assert mails.price_fell(1, Decimal("0.0350")).subject == "Washer M4 now costs €0.035"
     assert mails.price_fell(1, Decimal("100.0000")).subject == "Washer M4 now costs €100.00"
+
+
+def test_a_mail_says_when_the_price_is_only_the_lowest_of_a_range(site, database, settings, shop):
+    site.sell("40.00")
+    site.subscribe("36.00")
+    sell(database, settings, shop, KETTLE, "35.00", is_from_price=True)
+    assert [mail["Subject"] for mail in site.new_mails()] == [f"{KETTLE} now costs from €35.00"]

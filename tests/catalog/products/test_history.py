@@ -52,8 +52,13 @@ def test_lows_lines_and_a_deal_come_from_what_could_be_bought_new(kit):
         [(20, "Fernbox", "100"), (8, "Fernbox", "70"), (0, "Fernbox", "70")],
         [(5, "Fernbox", "100"), (1, "Fernbox", "98")],
         [(5, "Fernbox", "100"), (1, "Fernbox", "70", {"availability": Availability.OUT_OF_STOCK})],
+        [
+            (9, "Norvik", "100"),
+            (5, "Fernbox", "60", {"availability": Availability.OUT_OF_STOCK}),
+            (1, "Fernbox", "70"),
+        ],
     ],
-    ids=["crossed out", "raised to fall", "a new shop", "old news", "too small", "sold out"],
+    ids=["crossed out", "raised to fall", "a new shop", "old news", "too small", "sold out", "back dearer"],
 )
 def test_what_is_no_deal(kit, story):
     assert (tell(kit, *story).drop_percent, kit.detail().deal) == (0, None)
