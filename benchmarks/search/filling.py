@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import ColumnDefault, Connection, Table
 
 from benchmarks.search.catalogue import SHOPS, Product, products
 from catalog.clock import utc_now
@@ -116,7 +116,11 @@ def _offer_rows(item: Product, now: str) -> list[dict[str, Any]]:
 
 
 def _insert(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    defaults = {c.name: c.default.arg for c in table.c if c.default is not None and c.name not in rows[0]}
+    defaults = {
+        c.name: c.default.arg
+        for c in table.c
+        if isinstance(c.default, ColumnDefault) and c.name not in rows[0]
+    }
     _insert_tuples(db, table, [*rows[0], *defaults], [(*row.values(), *defaults.values()) for row in rows])
 
 
