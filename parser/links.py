@@ -11,7 +11,7 @@ _PLAIN = re.compile(r"https?://(?:[a-z0-9-]+\.)+[a-z]+(?!.*/(?:\.|%2[eE]))/[\w\-
 _NO_SCHEME = re.compile(r"www\.|(?:[a-z0-9-]+\.)+[a-z]{2,}/", re.IGNORECASE)
 
 
-def web_address(value: object, base: str | None = None) -> str | None:
+def absolute_url(value: object, base: str | None = None) -> str | None:
     """An absolute http or https URL, or None for anything else."""
     if not isinstance(value, str) or not 0 < len(value) <= limits.URL_LENGTH:
         return None

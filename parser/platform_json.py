@@ -14,7 +14,7 @@ from catalog.gtin import valid_gtin
 from catalog.money import iso_currency, machine_amount
 from catalog.offer import Availability, Offer, Receipt
 from catalog.text_files import decode_text
-from parser.links import web_address
+from parser.links import absolute_url
 from parser.values import clean_text, plain_text
 
 Json = dict[str, Any]
@@ -101,7 +101,7 @@ def _shopify_offers(product: Json, url: str, currency: str | None) -> Iterator[O
         yield replace(
             shared,
             title=_variant_title(title, name),
-            url=web_address(f"{page}?variant={quote(variant_id)}" if len(variants) > 1 else page),
+            url=absolute_url(f"{page}?variant={quote(variant_id)}" if len(variants) > 1 else page),
             price=price,
             old_price=_if_higher(machine_amount(variant.get("compare_at_price")), price),
             availability=_stock(variant.get("available")),
@@ -146,7 +146,7 @@ def _woocommerce_offer(product: Json, url: str, parent: Offer) -> Offer:
     description = _prose(product.get("description")) or _prose(product.get("short_description"))
     return Offer(
         title=title and _variant_title(title, variant),
-        url=web_address(product.get("permalink"), url),
+        url=absolute_url(product.get("permalink"), url),
         price=price,
         old_price=_if_higher(_minor_units(prices, "regular_price"), price),
         currency=iso_currency(prices.get("currency_code")),
@@ -217,7 +217,7 @@ def _price_receipt(path: str, value: object) -> dict[str, Receipt]:
 
 
 def _first_picture(pictures: list[Json], url: str) -> str | None:
-    return next(filter(None, (web_address(picture.get("src"), url) for picture in pictures)), None)
+    return next(filter(None, (absolute_url(picture.get("src"), url) for picture in pictures)), None)
 
 
 def _attributes(pairs: Sequence[Sequence[object]]) -> dict[str, str]:

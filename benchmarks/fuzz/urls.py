@@ -4,7 +4,7 @@ from catalog import limits
 from crawler.urls.builtin import builtin_skip
 from crawler.urls.normal import address_of, normalise
 from crawler.urls.shapes import list_of, shape_of
-from parser.links import web_address
+from parser.links import absolute_url
 
 _BASE = "https://shop.example/garden/tools?page=2"
 
@@ -18,7 +18,7 @@ SEEDS = [
 
 def check(data: bytes) -> None:
     href = data.decode(errors="replace")
-    link = web_address(href, _BASE)
+    link = absolute_url(href, _BASE)
     assert link is None or link.startswith(("http://", "https://")), link
     address = normalise(href, _BASE)
     if address is None:

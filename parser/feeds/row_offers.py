@@ -13,7 +13,7 @@ from catalog.tabular.barcodes import cell_gtin, is_rounded
 from parser.feeds.identity import GROUP_VARIANT_COLUMNS, VARIANT_COLUMNS
 from parser.feeds.prices import Amount, BadRowError, PriceFormat, sale_period
 from parser.feeds.shipping import shipping_fee
-from parser.links import web_address
+from parser.links import absolute_url
 from parser.values import availability_from, clean_text, condition_from, plain_text
 
 Values = Mapping[str, str]
@@ -41,7 +41,7 @@ class RowReader:
         sku = values.get("id") or values.get("sku")
         if sku and is_rounded(sku):
             raise BadRowError(f"a spreadsheet rounded the id to {sku}; format that column as text")
-        url = web_address(values.get("link"), self.shop_url)
+        url = absolute_url(values.get("link"), self.shop_url)
         if "link" in values and not url:
             raise BadRowError(f"the link {values['link'][:80]!r} is not a web address")
         column, price, old_price = self._price(values)
@@ -118,7 +118,7 @@ class RowReader:
     def _picture(self, text: str | None) -> str | None:
         if text and "http" in text[1:]:
             text = _NEXT_ADDRESS.split(text[: limits.URL_LENGTH + 1], 1)[0]
-        return web_address(text, self.shop_url)
+        return absolute_url(text, self.shop_url)
 
 
 def _title(text: str) -> str | None:

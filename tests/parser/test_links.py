@@ -3,7 +3,7 @@ from ada_url import URL
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parser.links import web_address
+from parser.links import absolute_url
 
 
 @pytest.mark.parametrize(
@@ -18,10 +18,10 @@ from parser.links import web_address
     ],
 )
 def test_only_web_addresses_come_out(text, base, address):
-    assert web_address(text, base) == address
+    assert absolute_url(text, base) == address
 
 
 @given(st.lists(st.sampled_from(["a", "/", ".", "..", "%2e", "?", "=", "~", " "]), max_size=6).map("".join))
 def test_the_quick_path_agrees_with_the_url_standard(path):
     text = f"https://shop.example/{path}"
-    assert web_address(text) == URL(text).href
+    assert absolute_url(text) == URL(text).href
