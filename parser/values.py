@@ -6,7 +6,7 @@ from html import unescape
 
 from catalog import limits
 from catalog.offer import Availability, Condition
-from parser.words import fold, opening_topics, topics, words_of
+from parser.words import fold, opening_topics, topics, whole_topics, words_of
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\ufeff\ud800-\udfff]")
@@ -15,7 +15,7 @@ _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|sup|sub|small|font)(?:\s
 _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s[^<>]*)?/?>")
 _CODE_AND_PROSE = re.compile(r"((?=\S*\d)\S{8,}) [A-Z]?[a-zà-ž]{5}")
 _JOINERS = re.compile(r"[\s_-]+")
-_CLAUSE_END = re.compile(r"[,.;:!(|]")
+_CLAUSE_END = re.compile(r"[,.;:!(|–—•·]|\s-+\s")
 _IN_STOCK = Availability.IN_STOCK.value
 _NONE_LEFT = re.compile(r"(?<![\d.,])0 (?:in stock|available|left)|(?:in stock|available):? 0(?![\d.,])")
 
@@ -86,6 +86,9 @@ def _wording(text: str) -> str:
 def availability_from(text: str | None) -> Availability:
     """Stock from a schema.org value, a feed's spelling, a count or a shop's own words."""
     wording = _wording(text or "")
+    label, _, answer = wording.partition(": ")
+    if (answer in _FLAGS or answer == "0") and _IN_STOCK in whole_topics("stock", label):
+        wording = answer
     if wording in _FLAGS:
         return _FLAGS[wording]
     if wording.isascii() and wording.isdigit():
@@ -95,19 +98,22 @@ def availability_from(text: str | None) -> Availability:
     stated = [state for state in _STOCK_ORDER if state in topics("stock", wording)]
     if stated[:1] == [Availability.BACKORDER] and wording.startswith("in stock"):
         return Availability.IN_STOCK
-    if stated == [Availability.IN_STOCK] and _denies_stock(wording):
+    if stated == [Availability.IN_STOCK] and _denies_stock(text or ""):
         return Availability.OUT_OF_STOCK
     return stated[0] if stated else Availability.UNKNOWN
 
 
-def _denies_stock(wording: str) -> bool:
-    """`No longer in stock`, `back in stock soon`; but not `no minimum order, in stock`."""
-    clauses = (clause for clause in _CLAUSE_END.split(wording) if _IN_STOCK in topics("stock", clause))
-    words = words_of(next(clauses, ""))
+def _denies_stock(text: str) -> bool:
+    """`No longer in stock`, `back in stock soon`; but not `no fees - in stock` or `in stock order soon`."""
+    clauses = _CLAUSE_END.split(fold(text.strip()[:_LONGEST_WORDING]))
+    words = words_of(next((clause for clause in clauses if _IN_STOCK in topics("stock", clause)), ""))
     starts = (at for at in range(len(words)) if _IN_STOCK in opening_topics("stock", " ".join(words[at:])))
     at = next(starts, 0)
-    before, after = " ".join(words[max(0, at - 3) : at]), " ".join(words[at : at + 4])
-    return "not_now" in topics("stock", before) or "later" in topics("stock", after)
+    return "not_now" in topics("stock", " ".join(words[max(0, at - 3) : at])) or any(
+        _IN_STOCK in whole_topics("stock", " ".join(words[at:end]))
+        and "later" in opening_topics("stock", " ".join(words[end:]))
+        for end in range(at + 1, at + 4)
+    )
 
 
 @lru_cache(maxsize=256)

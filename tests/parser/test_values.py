@@ -82,6 +82,15 @@ def test_clean_text_is_one_short_line_that_can_be_stored(text, limit):
         ("In stock, ships soon", "in_stock"),
         ("Auf Lager und nicht reserviert", "in_stock"),
         ("Nu op voorraad", "in_stock"),
+        ("Only 2 left in stock - order soon.", "in_stock"),
+        ("In stock ships soon", "in_stock"),
+        ("Keine Wartezeit - sofort lieferbar", "in_stock"),
+        ("No fees – In stock", "in_stock"),
+        ("No longer in-stock", "out_of_stock"),
+        ("Available again soon", "out_of_stock"),
+        ("In stock: No", "out_of_stock"),
+        ("Na zalogi: 0", "out_of_stock"),
+        ("Auf Lager: ja", "in_stock"),
     ],
 )
 def test_a_word_beside_in_stock_can_take_it_back(wording, state):
