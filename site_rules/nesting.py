@@ -5,9 +5,11 @@ import re
 from catalog import limits
 
 _HARMLESS_TAGS = 5 * limits.HTML_NESTING
-_TAG = re.compile(r"<(/?)([a-z][\w:-]*+)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
+_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
+_TAG = re.compile(rf"<(/?)([a-z][\w:-]*+){_ATTRIBUTES}|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
 _RAW_TEXT_END = {name: re.compile(rf"</{name}|\Z", re.IGNORECASE) for name in ("script", "style", "textarea")}
-_SELF_CLOSED = re.compile(r"[^<>]*/>")
+# The end tag of any heading closes any other.
+_SAME_AS = dict.fromkeys(("h2", "h3", "h4", "h5", "h6"), "h1")
 
 
 def _names(names: str) -> frozenset[str]:
@@ -15,9 +17,15 @@ def _names(names: str) -> frozenset[str]:
 
 
 # Void elements, and those that cannot hold their own kind.
-_NEVER_DEEP = _names("area base br col embed hr img input link meta param source track wbr option a")
+_NEVER_DEEP = _names(
+    "area base basefont br col embed frame hr img input keygen link meta param source track wbr "
+    "body form head html option"
+)
 # Pages leave these open in bulk, so they are only counted, and get more room.
-_LOOSE = _names("b i font path circle rect line polygon stop use")
+_LOOSE = _names("b i font path circle ellipse rect line polygon polyline image stop use")
+_MAY_CLOSE_ITSELF = _LOOSE | _names("svg g text")
+_ENDS_ITS_KIND = _names("p a button nobr")
+_ENDS_ITS_SIBLING = _names("h1 optgroup rp rt")
 _CLOSED_BY_NEXT = _names("td th tr li dd dt")
 _LISTS = _names("table ul ol dl")
 _BLOCKS = (
@@ -25,7 +33,7 @@ _BLOCKS = (
     | _LISTS
     | _names(
         "address article aside blockquote button caption center details dialog div fieldset figcaption "
-        "figure footer h1 h2 h3 h4 h5 h6 header main menu nav noscript object pre section select summary "
+        "figure footer h1 header main menu nav noscript object pre section select summary "
         "svg tbody template tfoot thead"
     )
 )
@@ -45,6 +53,7 @@ def within_nesting_limit(html: str) -> str:
     while tag := _TAG.search(html, position):
         position = tag.end()
         name = (tag[2] or "br").lower()
+        name = _SAME_AS.get(name, name)
         if tag[1]:
             opened.close(name)
             continue
@@ -52,9 +61,7 @@ def within_nesting_limit(html: str) -> str:
         if name in _RAW_TEXT_END:
             end = _RAW_TEXT_END[name].search(html, position)
             position = end.start() if end else position
-        elif name in _LOOSE:
-            opened.loose += not _SELF_CLOSED.match(html, position)
-        elif name not in _NEVER_DEEP:
+        elif name not in _NEVER_DEEP and not (name in _MAY_CLOSE_ITSELF and tag[0].endswith("/")):
             opened.open(name)
         if (
             len(opened.names) > limits.HTML_NESTING
@@ -74,10 +81,12 @@ class _OpenElements:
         self._loose_before: list[int] = []
 
     def open(self, name: str) -> None:
-        if name == "p":
-            self.loose = self._loose_before[-1] if self.names else 0
+        if name in _LOOSE:
+            self.loose += 1
             return
-        if name in _CLOSED_BY_NEXT:
+        if name in _ENDS_ITS_KIND or (name in _ENDS_ITS_SIBLING and self.names[-1:] == [name]):
+            self.close(name)
+        elif name in _CLOSED_BY_NEXT:
             place = self._place_of(name)
             if place is not None and _LISTS.isdisjoint(self.names[place:]):
                 self._close_from(place)

@@ -63,7 +63,18 @@ def test_a_long_list_that_closes_no_tag_is_read_to_its_end():
 
 
 @pytest.mark.parametrize(
-    "unit", ["<li><ul>", "<dd><dl>", "<table><td>", "<span><div></span>", "<font>", "<path>"]
+    "unit",
+    [
+        "<li><ul>",
+        "<dd><dl>",
+        "<table><td>",
+        "<span><div></span>",
+        "<font>",
+        "<path>",
+        "<h2><span>",
+        "<a><div>",
+        "<div/>",
+    ],
 )
 def test_nesting_is_seen_however_it_is_spelt(unit):
     assert len(within_nesting_limit(unit * 20_000)) <= len(unit) * limits.HTML_LOOSE_NESTING
@@ -77,10 +88,23 @@ def test_nesting_is_seen_however_it_is_spelt(unit):
         "<li>Mugs<ul><li>Blue<li>Red</ul>",
         "<span><div>Mug</span></div>",
         "<i></i><path d='M0 0'/>",
+        "<p><span>Mug</p>",
+        "<p><span>Mug",
+        "<a href=/mug><span>Mug</a>",
+        "<h2>Mug</h3>",
+        "<form><button>Buy",
+        "<optgroup label=Mugs><option>Blue",
+        "<img alt='<div>' title=\"<span>\">",
+        "<svg class=icon />",
     ],
 )
 def test_sloppy_markup_that_does_not_nest_is_left_whole(unit):
     assert len(within_nesting_limit(unit * 12_000)) == len(unit) * 12_000
+
+
+def test_a_drawing_of_many_shapes_is_left_whole():
+    page = Document("<svg>" + "<ellipse rx='1'/><polyline points='0,0'/><g/>" * 4000 + "</svg><h1>Mug</h1>")
+    assert page.tree.css_first("h1").text() == "Mug"
 
 
 def test_a_page_is_cut_off_past_the_limit_on_elements(monkeypatch):
