@@ -58,7 +58,7 @@ def _with_codes(offers: list[Facts], page: Evidence, fallback: Facts) -> list[Fa
 
 
 def _with_stock(offer: Facts, page: Evidence, fallback: Facts) -> Facts:
-    """A buy button that refuses overrules the markup; other wording only fills a gap."""
+    """Where no button sells, a refusal overrules the markup; other wording only fills a gap."""
     state = offer.get("availability") or page.product.facts.get("availability")
     state = state or page.meta.facts.get("availability") or fallback.get("availability")
     if state is None or state.value.can_be_bought:

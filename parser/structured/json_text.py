@@ -20,7 +20,6 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _NUMBER = re.compile(r"-?\d*\.?\d+")
 _CONSTANTS = {"true": True, "!0": True, "false": False, "!1": False}
-# Repair runs in Python, a token at a time, so it gives up on text that the strict reader would manage.
 
 
 def json_values(text: str) -> list[Any]:
