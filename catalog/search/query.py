@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from catalog import limits
 from catalog.money import machine_amount
+from catalog.search.document import brand_key
 
 DEFAULT_LIMIT = 24
 CONDITIONS = ("new", "used", "refurbished")
@@ -113,7 +114,8 @@ class SearchQuery:
     def toggled(self, name: str, value: object) -> Arguments:
         """The URL arguments with one value of a filter switched on or off."""
         pair, pairs = (name, _written(value)), self.arguments()
-        others = [(key, text) for key, text in pairs if (key, text.casefold()) != (name, pair[1].casefold())]
+        plain = brand_key if name == "brand" else str.casefold
+        others = [(key, text) for key, text in pairs if key != name or plain(text) != plain(pair[1])]
         if len(others) < len(pairs):
             return others
         return self.arguments(category=value) if name == "category" else [*pairs, pair]

@@ -53,6 +53,11 @@ def test_changing_a_filter_goes_back_to_the_first_page():
     assert query.arguments(page=5, brand=None, category=None) == [("q", "lamp"), ("page", "5")]
 
 
+def test_a_brand_is_switched_off_in_any_spelling_that_the_filter_takes_for_it():
+    query = read(("brand", "crna"), ("brand", "Norvik"))
+    assert query.toggled("brand", "Črna") == [("brand", "Norvik")]
+
+
 @given(
     st.lists(
         st.tuples(st.sampled_from(NAMES), st.text() | st.sampled_from(["0", "1", "2.50", "drop", "new"]))
