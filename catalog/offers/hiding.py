@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, func, select, update
 
 from catalog.db.tables.offers import offer, product
 from catalog.errors import NotFoundError
@@ -44,6 +44,7 @@ def hidden_offers(db: Connection, settings: Settings, limit: int = 200) -> list[
 
 def hidden_products(db: Connection, limit: int = 200) -> list[HiddenProduct]:
     """The newest first."""
-    query = select(product.c.id, product.c.title, product.c.merged_into).where(product.c.is_hidden)
-    rows = db.execute(query.order_by(product.c.id.desc()).limit(limit))
-    return [HiddenProduct(row.id, row.title) for row in rows if row.merged_into is None]
+    # A plain IS NULL could draw the planner to the index of `merged_into`, where nearly every row fits.
+    is_live = func.coalesce(product.c.merged_into, 0) == 0
+    query = select(product.c.id, product.c.title).where(product.c.is_hidden, is_live)
+    return list(map(HiddenProduct._make, db.execute(query.order_by(product.c.id.desc()).limit(limit))))

@@ -4,6 +4,8 @@ from sqlalchemy import func, select
 from catalog.db.tables import metadata
 from catalog.db.tables.offers import product
 from catalog.errors import NotFoundError
+from catalog.matching.products import add_products
+from catalog.matching.review import merge_products
 from catalog.offers.counts import catalogue_counts, counts_of_shop, shop_counts
 from catalog.offers.hiding import hidden_offers, hidden_products, hide_offer, hide_product
 from catalog.offers.links import outbound
@@ -71,6 +73,14 @@ def test_hiding_lasts_through_later_readings_and_can_be_undone(kit):
         hide_product(db, 1, False)
         hide_offer(db, 1, False)
     assert kit.publish().price == 55
+
+
+def test_products_that_were_merged_away_take_no_place_in_the_list_of_hidden_ones(database):
+    with database.write() as db:
+        older, newer = add_products(db, [None, None])
+        hide_product(db, newer)
+        merge_products(db, older, newer)
+        assert [each.id for each in hidden_products(db, limit=1)] == [older]
 
 
 def test_counts_tell_shown_stale_and_held_offers_by_shop(kit):
