@@ -109,9 +109,9 @@ def _denies_stock(text: str) -> bool:
     words = words_of(next((clause for clause in clauses if _IN_STOCK in topics("stock", clause)), ""))
     starts = (at for at in range(len(words)) if _IN_STOCK in opening_topics("stock", " ".join(words[at:])))
     at = next(starts, 0)
-    return "not_now" in topics("stock", " ".join(words[max(0, at - 3) : at])) or any(
+    return "not_now" in topics("stock_context", " ".join(words[max(0, at - 3) : at])) or any(
         _IN_STOCK in whole_topics("stock", " ".join(words[at:end]))
-        and "later" in opening_topics("stock", " ".join(words[end:]))
+        and "later" in opening_topics("stock_context", " ".join(words[end:]))
         for end in range(at + 1, at + 4)
     )
 

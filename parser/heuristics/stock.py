@@ -10,6 +10,7 @@ from parser.words import opening_topics, topics, whole_topics
 _REACH = 80
 _REACH_WITHOUT_BUTTON = 20
 _LONGEST_NOTICE = 70
+_LABELLED = 0.75
 _CHOICE_TAGS = frozenset({"label", "button", "a", "select"})
 
 
@@ -22,7 +23,19 @@ def refusal(view: View, buttons: list[BuyButton]) -> Fact | None:
         if not button.says.can_be_bought:
             return fact(button.says, "page", button.box.path, button.label, 0.85)
     notice = shown_stock(view, buttons, _REACH if near else _REACH_WITHOUT_BUTTON)
-    return notice if notice and not notice.value.can_be_bought else None
+    if notice is None or notice.value.can_be_bought:
+        return None
+    return notice if near or _is_of_product(notice) else None
+
+
+def _is_of_product(notice: Fact) -> bool:
+    words = notice.receipt.text
+    is_labelled = notice.receipt.confidence == _LABELLED
+    return (
+        is_labelled
+        or bool(whole_topics("stock", words))
+        or "of_product" in opening_topics("stock_context", words)
+    )
 
 
 def shown_stock(view: View, buttons: list[BuyButton], reach: int = _REACH) -> Fact | None:
@@ -52,7 +65,7 @@ def shown_stock(view: View, buttons: list[BuyButton], reach: int = _REACH) -> Fa
         # Themes send a `Sold out` badge with every product and leave it to their style sheet to hide.
         is_doubtful = not state.can_be_bought and (sells or "decoration" in box.marks)
         if is_labelled or (_is_plain(piece, state) and not is_doubtful):
-            return fact(state, "page", box.path, piece, 0.75 if is_labelled else 0.6)
+            return fact(state, "page", box.path, piece, _LABELLED if is_labelled else 0.6)
     return None
 
 

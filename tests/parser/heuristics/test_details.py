@@ -127,6 +127,7 @@ def test_stock_is_read_from_notices_and_the_buy_button(html, state):
         ("<p>This product is no longer available.</p>", "discontinued"),
         ('<span class="badge">Sold out</span>', "in_stock"),
         ("<p>Sold out</p>" + BUY, "in_stock"),
+        ("<p>Gift wrap not available</p>", "in_stock"),
     ],
 )
 def test_a_notice_overrules_the_markup_where_nothing_sells(html, state):
