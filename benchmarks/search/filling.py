@@ -10,7 +10,7 @@ from sqlalchemy import ColumnDefault, Connection, Table
 from benchmarks.search.catalogue import SHOPS, Product, products
 from catalog.clock import utc_now
 from catalog.db.database import Database, open_database
-from catalog.db.statements import chunks, is_sqlite
+from catalog.db.statements import chunks, placeholders
 from catalog.db.tables.offers import offer, product
 from catalog.db.tables.search import search_entry, search_text, search_token, search_word
 from catalog.search.state import IndexState, save_state
@@ -126,5 +126,5 @@ def _insert(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> 
 
 def _insert_tuples(db: Connection, table: Table, names: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
     columns = ", ".join(f"`{name}`" for name in names)
-    values = ", ".join(["?" if is_sqlite(db) else "%s"] * len(names))
+    values = placeholders(db, len(names))
     db.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({values})", rows)

@@ -18,6 +18,11 @@ def is_sqlite(db: Connection) -> bool:
     return db.dialect.name == "sqlite"
 
 
+def placeholders(db: Connection, count: int = 1) -> str:
+    """For SQL that goes straight to the driver."""
+    return ", ".join(["?" if is_sqlite(db) else "%s"] * count)
+
+
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     """Lists short enough for one `IN (…)` or one batch."""
     iterator = iter(items)

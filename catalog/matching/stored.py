@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, bindparam, delete, select
 
-from catalog.db.statements import chunks, is_sqlite
+from catalog.db.statements import chunks, placeholders
 from catalog.db.tables.matching import kept_apart, match_term, matched_offer
 from catalog.db.tables.offers import offer
 from catalog.matching.entry import Entry, seat_of
 from catalog.matching.profile import Profile
 from catalog.matching.terms import Term, TermIndex, weighed_terms
+from catalog.offers.record import ACTIVE
 
 ENTRY_COLUMNS = [
     offer.c[name] for name in ("id", "shop_id", "condition", "price", "currency", "product_id", "status")
@@ -24,7 +25,7 @@ def entry_from(row: Sequence[Any], profile: Profile) -> Entry:
     """`row` starts with ENTRY_COLUMNS."""
     offer_id, shop_id, condition, price, currency, product_id, status = row[: len(ENTRY_COLUMNS)]
     seat = seat_of(shop_id, condition)
-    return Entry(offer_id, seat, profile, float(price or 0), currency, product_id, status != "active")
+    return Entry(offer_id, seat, profile, float(price or 0), currency, product_id, status != ACTIVE)
 
 
 class StoredCatalogue:
@@ -86,7 +87,7 @@ def save_terms(db: Connection, index: TermIndex, changed: Iterable[str]) -> None
             unused.append(text)
     if rows:
         # These are most of the rows that a batch writes, and the driver takes them several times faster.
-        values = ", ".join(["?" if is_sqlite(db) else "%s"] * 4)
+        values = placeholders(db, 4)
         db.exec_driver_sql(f"REPLACE INTO match_term (term, offers, shops, listed) VALUES ({values})", rows)
     for chunk in chunks(unused):
         db.execute(delete(match_term).where(match_term.c.term.in_(chunk)))

@@ -10,6 +10,7 @@ from catalog.db.statements import chunks, upsert
 from catalog.db.tables.matching import kept_apart, match_suggestion
 from catalog.db.tables.offers import offer
 from catalog.matching.entry import seat_of
+from catalog.offers.record import ACTIVE
 
 
 class Queued(NamedTuple):
@@ -58,7 +59,7 @@ def drop_overtaken(db: Connection, product_ids: Collection[int]) -> None:
         here = offer.c.product_id.in_(chunk)
         offers = select(offer.c.product_id, offer.c.shop_id, offer.c.condition, offer.c.status).where(here)
         for product_id, shop_id, condition, status in db.execute(offers):
-            if status == "active":
+            if status == ACTIVE:
                 seats[product_id].add(seat_of(shop_id, condition))
         pairs = (
             select(offer.c.product_id, other.c.product_id)

@@ -7,6 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Dialect, Table
 
+from catalog.db.statements import placeholders
+
 Rows = Sequence[Sequence[Any]]
 Converter = Callable[[Any], Any] | None
 
@@ -15,7 +17,7 @@ def insert_rows(db: Connection, table: Table, names: tuple[str, ...], rows: Rows
     """`names` must hold every column that has a default."""
     if rows:
         quoted = ", ".join(map(db.dialect.identifier_preparer.quote, names))
-        marks = ", ".join([_placeholder(db)] * len(names))
+        marks = placeholders(db, len(names))
         sql = f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})"
         db.exec_driver_sql(sql, _converted(db, table, names, rows))
 
@@ -23,14 +25,10 @@ def insert_rows(db: Connection, table: Table, names: tuple[str, ...], rows: Rows
 def update_rows(db: Connection, table: Table, names: tuple[str, ...], rows: Rows) -> None:
     """Each row holds the values of `names`, then its id."""
     if rows:
-        mark, quote = _placeholder(db), db.dialect.identifier_preparer.quote
+        mark, quote = placeholders(db), db.dialect.identifier_preparer.quote
         changes = ", ".join(f"{quote(name)} = {mark}" for name in names)
         sql = f"UPDATE {table.name} SET {changes} WHERE id = {mark}"
         db.exec_driver_sql(sql, _converted(db, table, (*names, "id"), rows))
-
-
-def _placeholder(db: Connection) -> str:
-    return "?" if db.dialect.paramstyle == "qmark" else "%s"
 
 
 def _converted(db: Connection, table: Table, names: tuple[str, ...], rows: Rows) -> list[tuple[Any, ...]]:

@@ -80,4 +80,5 @@ def _drop_empty_products(db: Connection, first_id: int, last_id: int) -> None:
     )
     for ids in chunks(db.scalars(empty).all()):
         db.execute(delete(product).where(product.c.id.in_(ids), ~has_offers))
-        db.execute(delete(product).where(product.c.merged_into.in_(ids)))
+        spared = db.scalars(select(product.c.id).where(product.c.id.in_(ids))).all()
+        db.execute(delete(product).where(product.c.merged_into.in_(set(ids) - set(spared))))

@@ -2,11 +2,7 @@
 
 from sqlalchemy import Connection, Table
 
-from catalog.db.statements import is_sqlite
-
-
-def placeholders(db: Connection, count: int) -> str:
-    return ", ".join(["?" if is_sqlite(db) else "%s"] * count)
+from catalog.db.statements import placeholders
 
 
 def insertion(db: Connection, table: Table) -> str:
