@@ -86,6 +86,7 @@ class Editor:
         return self.row(field).locator(".value")
 
     def hover(self, target):
+        target.first.scroll_into_view_if_needed()
         box = target.first.bounding_box()
         self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
