@@ -10,7 +10,7 @@ from sqlalchemy import ColumnDefault, Connection, Table
 from benchmarks.search.catalogue import SHOPS, Product, products
 from catalog.clock import utc_now
 from catalog.db.database import Database, open_database
-from catalog.db.statements import chunks, placeholders
+from catalog.db.statements import chunks, insertion
 from catalog.db.tables.offers import offer, product
 from catalog.db.tables.search import search_entry, search_text, search_token, search_word
 from catalog.search.state import IndexState, save_state
@@ -71,7 +71,7 @@ def _copy(source: Database, target: Database, table: Table) -> None:
     with source.read() as reader:
         for rows in reader.exec_driver_sql(f"SELECT * FROM {table.name}").partitions(10_000):
             with target.write() as db:
-                _insert_tuples(db, table, table.c.keys(), [tuple(row) for row in rows])
+                db.exec_driver_sql(insertion(db, table), [tuple(row) for row in rows])
 
 
 def _product_row(item: Product, now: str) -> dict[str, Any]:
@@ -121,10 +121,5 @@ def _insert(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> 
         for c in table.c
         if isinstance(c.default, ColumnDefault) and c.name not in rows[0]
     }
-    _insert_tuples(db, table, [*rows[0], *defaults], [(*row.values(), *defaults.values()) for row in rows])
-
-
-def _insert_tuples(db: Connection, table: Table, names: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
-    columns = ", ".join(f"`{name}`" for name in names)
-    values = placeholders(db, len(names))
-    db.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({values})", rows)
+    values = [(*row.values(), *defaults.values()) for row in rows]
+    db.exec_driver_sql(insertion(db, table, [*rows[0], *defaults]), values)

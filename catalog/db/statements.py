@@ -23,6 +23,13 @@ def placeholders(db: Connection, count: int = 1) -> str:
     return ", ".join(["?" if is_sqlite(db) else "%s"] * count)
 
 
+def insertion(db: Connection, table: Table, names: Sequence[str] = ()) -> str:
+    """An INSERT for the driver, which takes tuples of the named columns, or else of all in their order."""
+    names = names or table.c.keys()
+    quoted = ", ".join(map(db.dialect.identifier_preparer.quote, names))
+    return f"INSERT INTO {table.name} ({quoted}) VALUES ({placeholders(db, len(names))})"
+
+
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     """Lists short enough for one `IN (…)` or one batch."""
     iterator = iter(items)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Dialect, Table
 
-from catalog.db.statements import placeholders
+from catalog.db.statements import insertion, placeholders
 
 Rows = Sequence[Sequence[Any]]
 Converter = Callable[[Any], Any] | None
@@ -16,10 +16,7 @@ Converter = Callable[[Any], Any] | None
 def insert_rows(db: Connection, table: Table, names: tuple[str, ...], rows: Rows) -> None:
     """`names` must hold every column that has a default."""
     if rows:
-        quoted = ", ".join(map(db.dialect.identifier_preparer.quote, names))
-        marks = placeholders(db, len(names))
-        sql = f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})"
-        db.exec_driver_sql(sql, _converted(db, table, names, rows))
+        db.exec_driver_sql(insertion(db, table, names), _converted(db, table, names, rows))
 
 
 def update_rows(db: Connection, table: Table, names: tuple[str, ...], rows: Rows) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, Table, bindparam, delete, select
 
-from catalog.db.statements import chunks, is_sqlite, lock
+from catalog.db.statements import chunks, insertion, is_sqlite, lock
 from catalog.db.tables.search import search_entry, search_text
-from catalog.search.driver import insertion
 from catalog.search.entries import Entry, Text, read_entries
 from catalog.search.state import IndexState, save_state, stored_state
 from catalog.search.vocabulary import count_changes

@@ -7,10 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Table
 
-from catalog.db.statements import chunks, is_sqlite, placeholders
+from catalog.db.statements import chunks, insertion, is_sqlite, placeholders
 from catalog.db.tables.search import TOKEN_LENGTH, search_token, search_word
 from catalog.search.document import tokens_in
-from catalog.search.driver import insertion
 from catalog.search.entries import Text
 from catalog.search.language import fold
 
