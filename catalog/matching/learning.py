@@ -40,6 +40,8 @@ _THRESHOLDS = [percent / 100 for percent in range(55, 100, 5)]
 _MIN_MERGES = 30
 # The share by which the error must fall.
 _MIN_GAIN = 0.02
+# With fewer mistakes of the shipped model there is nothing for new trees to correct, and none are fitted.
+_MIN_MISTAKES = 5
 
 
 class LabelledPair(NamedTuple):
@@ -127,7 +129,8 @@ def learn_model(labelled: Sequence[LabelledPair], scorer: Scorer) -> LearnedMode
     words = _WordCounts(entry for pair in labelled for entry in (pair.first, pair.second))
     examples = _build_examples(labelled, words, scorer)
     shipped_scores = [row[list(LOCAL_FEATURES).index("shipped_score")] for row in examples.rows]
-    scores = _predict_left_out(examples)
+    mistakes = sum((score > 0) != label for score, label in zip(shipped_scores, examples.labels, strict=True))
+    scores = _predict_left_out(examples) if mistakes >= _MIN_MISTAKES else None
     if scores and _log_loss(scores, examples) < (1 - _MIN_GAIN) * _log_loss(shipped_scores, examples):
         trees = _fit(examples, range(len(labelled)), examples.weights)
         model = LocalModel(trees, words.weights(), (min(shipped_scores), max(shipped_scores)))

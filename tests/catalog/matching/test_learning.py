@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from importlib.resources import files
+from itertools import pairwise
 
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -92,6 +93,17 @@ def test_a_model_that_does_no_better_on_left_out_groups_is_not_used():
         LabelledPair(*pair, rng.random() < 1 / (1 + 2.718**-score))
         for pair, score in zip(pairs, scores, strict=True)
     ]
+    assert learn_model(labelled, scorer).model.trees is None
+
+
+def test_no_trees_are_fitted_where_the_shipped_model_makes_no_mistakes(monkeypatch):
+    entries, _, index, filler = index_offers(each for each, _ in invent_catalogue(barcode_share=1))
+    scorer, pairs = Scorer(index, filler), [*pairwise(entries), *zip(entries, entries, strict=True)]
+    for entry in entries:
+        entry.profile = replace(entry.profile, gtin="")
+    scores = scorer.shipped.trees.predict([scorer.compare(*pair).compared.as_row() for pair in pairs])
+    labelled = [LabelledPair(*pair, score > 0) for pair, score in zip(pairs, scores, strict=True)]
+    monkeypatch.setattr(HistGradientBoostingClassifier, "fit", lambda *_, **__: pytest.fail("It fitted."))
     assert learn_model(labelled, scorer).model.trees is None
 
 
