@@ -33,6 +33,7 @@ from parser.templates.direct import are_same_offers, read_directly
 from parser.templates.guided import choose_kind, guide_offers, use_title
 from parser.templates.matching import TemplateMatch, match_template
 from parser.templates.model import NO_TEMPLATES, ShopTemplates, Template
+from parser.templates.plain_pages import is_plain_page
 from site_rules.model import Rules
 from site_rules.platforms import detect_platform, platform_rules
 
@@ -98,15 +99,9 @@ def _extract(document: Document, rules: Rules, shopper: Shopper, learned: ShopTe
         return replace(result, fits_template=False)
     if rules.page and not ruled and result.kind is PageKind.PRODUCT:
         return replace(result, shown_amounts=frozenset(price.amount for price in page.region.own_prices))
-    if not (learned.version or ruled) and result.kind is PageKind.PRODUCT and _is_plain(page, result):
+    if result.offers and not (learned.version or ruled) and is_plain_page(page, result.offers):
         return replace(result, fits_template=None)
     return result
-
-
-def _is_plain(page: ParsedPage, result: ParseResult) -> bool:
-    """Whether the markup agrees with the shown price and the buy button. Learning needs few such pages."""
-    is_on_sale = any(offer.availability.can_be_bought for offer in result.offers)
-    return page.markup_agrees and is_on_sale == any(button.sells for button in page.buttons)
 
 
 def _is_sampled(document: Document) -> bool:

@@ -138,7 +138,7 @@ class ParsedPage:
         """The codes, brand and condition that the page lists under a label."""
         shared = self.product.shared
         stated = shared | self.product.offers[0] if self.product.offers else shared
-        lacks_code = not stated.sku or (not stated.gtin and self._shows_barcode())
+        lacks_code = not stated.sku or (not stated.gtin and self.shows_barcode)
         reach = _LABELS_FAR if lacks_code or not self.markup_agrees else _LABELS_NEAR
         # Markup that agrees with the page needs no label, except for a SKU that the page does not show.
         known = shared if self.markup_agrees else EMPTY_DRAFT
@@ -146,7 +146,9 @@ class ParsedPage:
             known = known.without("sku")
         return find_labelled_values(self.region, reach, known)
 
-    def _shows_barcode(self) -> bool:
+    @cached_property
+    def shows_barcode(self) -> bool:
+        """Whether a short text ends in a number, and has one that is as long as a barcode."""
         numbered = [piece for piece in self.text.pieces if piece[-1].isdigit()]
         return any(12 <= len(piece) < 60 and _BARCODE.search(piece) for piece in numbered)
 

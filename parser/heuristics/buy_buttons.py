@@ -162,7 +162,7 @@ def _controls(text: PageText, span: range) -> Iterator[tuple[Element, str]]:
     for position in span:
         piece = text.pieces[position]
         if len(piece) <= _LONGEST_LINK and (
-            _says_buy(piece) or "out_of_stock" in whole_topics("stock", piece)
+            says_buy(piece) or "out_of_stock" in whole_topics("stock", piece)
         ):
             near = text.element_at(position).with_ancestors(3)
             element = next(
@@ -173,7 +173,7 @@ def _controls(text: PageText, span: range) -> Iterator[tuple[Element, str]]:
                 element
                 and element.tag != "button"
                 and element.size <= 3
-                and (_says_buy(piece) or _is_disabled(element))
+                and (says_buy(piece) or _is_disabled(element))
             ):
                 yield element, piece
     controls = [node for position, node in text.controls if span.start <= position <= span.stop]
@@ -183,7 +183,7 @@ def _controls(text: PageText, span: range) -> Iterator[tuple[Element, str]]:
         element = text.element(node)
         label = _label(element, text)
         is_named = "buy" in element.hints or "buy" in name_topics(node.attributes.get("name") or "")
-        if len(label) <= _LONGEST_LABEL and (is_named or _says_buy(label) or _is_sold_out_label(label)):
+        if len(label) <= _LONGEST_LABEL and (is_named or says_buy(label) or _is_sold_out_label(label)):
             yield element, label
 
 
@@ -209,7 +209,7 @@ def _shown_label(element: Element, text: PageText) -> str:
 
 
 @lru_cache(maxsize=8192)
-def _says_buy(label: str) -> bool:
+def says_buy(label: str) -> bool:
     if "buy" not in topics("page", label):
         return False
     words = len(label.split())

@@ -19,7 +19,7 @@ from parser.models import EMPTY_DRAFT, Shopper, value_of
 from parser.parsed_page import ParsedPage
 from parser.reconcile.offers import extract_offers, finish_offer
 from parser.templates.block import Control, Path, ProductBlock, ShownAmount, Step, step_of, wording_of
-from parser.templates.guided import EXPLAINED_KINDS, use_title
+from parser.templates.guided import EXPLAINED_KINDS, SURE_KIND, use_title
 from parser.templates.model import ValueSource
 from site_rules.model import Rules
 
@@ -28,6 +28,7 @@ _THIRTY = re.compile(r"(?<![\d.,])30(?![\d,.]\d|\d| ?%)")
 _CARD_PIECES = 40
 _CARD_LINKS = 4
 _LIST_PIECES = 3000
+_OTHER_KINDS = EXPLAINED_KINDS | {"surroundings", "neighbours"}
 _STRONG_TAGS = frozenset({"strong", "b", "ins", "big", "h1", "h2", "h3"})
 
 
@@ -180,7 +181,7 @@ def _cues(page: ParsedPage, block: ProductBlock) -> Iterator[AmountCues]:
             "emphasised" in known or any(each.tag in _STRONG_TAGS for each in around),
             any(each.tag == "small" for each in around),
             bool(known.keys() & {"price", "current", "gross"}),
-            any(known.get(kind, 0) >= 0.6 for kind in EXPLAINED_KINDS | {"surroundings", "neighbours"}),
+            any(known.get(kind, 0) >= SURE_KIND for kind in _OTHER_KINDS),
             _mentions_30(block, price, amount),
         )
 

@@ -308,13 +308,16 @@ def _control_points(label: str, having: dict[SlotPage, Control], pages: Sequence
 
 def _notice(lacking: Sequence[SlotPage], having: Mapping[SlotPage, Control]) -> str | None:
     """Return the commonest text that most of the pages without a control have, and none of those with it."""
+    if not lacking:
+        return None
     usual = {text for page in having for _, text in page.seen.texts}
     # The control's own place counts as a new one, since a sold-out product's button may just be renamed.
     usual_paths = {path for page in having for path, _ in page.seen.texts} - {
         path
         for page, control in having.items()
+        if control.is_button
         for path, text in page.seen.texts
-        if control.is_button and wording_of(text) == control.label
+        if wording_of(text) == control.label
     }
     own = Counter(
         (path not in usual_paths, text)

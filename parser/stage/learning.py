@@ -6,7 +6,19 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, or_, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    case,
+    exists,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from catalog.offers.model import Availability, PageKind
 from common import limits
@@ -37,7 +49,10 @@ T = TypeVar("T")
 
 _UNEXPLAINED_PAGES, _OTHER_PAGES, _LIST_PAGES = 48, 24, 10
 _PLAIN_PAGES, _PLAIN_OF_A_KIND = 12, 3
-"""Enough pages whose markup agreed with all that they show, and enough of those reduced or sold out."""
+"""Enough plain pages for a sample, and enough of those reduced or sold out."""
+_FAST_PATH_PAGES = 300
+"""From this many plain pages on, the fast path saves more than learning it costs."""
+_TITLES_COMPARED = 24
 _NEWEST = 5000
 """The sample is drawn from this many of a shop's newest pages."""
 _MIN_NEW_PAGES, _MAX_NEW_PAGES = 24, 1000
@@ -47,7 +62,7 @@ _LOADED_AT_ONCE = 8
 _learned = learned_templates.c
 _IS_UNEXPLAINED = page.c.fits_template == False  # noqa: E712 - `IS false` would use no index
 _IS_PLAIN = page.c.fits_template.is_(None) & (page.c.kind == PageKind.PRODUCT.value)
-"""A product page that was read without templates, and whose markup agreed with all that it shows."""
+"""A product page that was read without templates, and passed `is_plain_page`."""
 _IS_MISSING = _learned.format.is_distinct_from(FORMAT)
 _LATER_PAGES = (
     select(func.count())
@@ -66,6 +81,15 @@ _WITH_NEW_PAGES = (
     .outerjoin_from(shop, learned_templates)
     .where(IS_STARTED, (_IS_MISSING & exists().where(page.c.shop_id == shop.c.id)) | (_NEW_PAGES > 0))
 )
+_OF_SHOP = page.c.shop_id == bindparam("shop")
+_LAST_PAGE_ID = select(func.max(page.c.id)).where(_OF_SHOP)
+_HAS_OTHER_PAGES = select(
+    exists().where(_OF_SHOP, page.c.fits_template.is_not(None))
+    | exists().where(_OF_SHOP, page.c.read_with == OUTDATED)
+)
+_PLAIN_URL_IDS = select(page.c.url_id).where(_OF_SHOP, _IS_PLAIN).limit(_FAST_PATH_PAGES)
+_TITLES = select(offer.c.title).where(offer.c.url_id.in_(bindparam("url_ids", expanding=True)))
+_EARLIER = select(_learned.version, _learned.min_new_pages).where(_learned.shop_id == bindparam("shop"))
 
 
 class LearningSummary(NamedTuple):
@@ -101,8 +125,13 @@ def learn_shop(database: Database, settings: Settings, shop_id: int) -> Learning
     try:
         with database.read() as db:
             rules, present = load_shop_rules(db, get_shop(db, shop_id)), load_templates(db, shop_id)
-            sample = _choose_sample(db, shop_id, present)
+            last_page_id = db.scalar(_LAST_PAGE_ID, {"shop": shop_id}) or 0
+            is_needed = present.version or _needs_templates(db, shop_id)
+            sample = _choose_sample(db, shop_id, present, last_page_id) if is_needed else None
     except NotFoundError:
+        return LearningSummary()
+    if sample is None:
+        database.retrying(lambda db: _save_check(db, shop_id, last_page_id))
         return LearningSummary()
     reader = _SampleReader(database, settings, rules)
     observations = _observe_sample(reader, sample) if len(sample.products) >= MIN_PAGES else {}
@@ -116,6 +145,18 @@ def learn_shop(database: Database, settings: Settings, shop_id: int) -> Learning
     return LearningSummary(len(observations), outdated)
 
 
+def _needs_templates(db: Connection, shop_id: int) -> bool:
+    """False for a small shop whose product pages are all plain, and whose titles share no word to strip."""
+    if db.scalar(_HAS_OTHER_PAGES, {"shop": shop_id}):
+        return True
+    url_ids = db.scalars(_PLAIN_URL_IDS, {"shop": shop_id}).all()
+    if not MIN_PAGES <= len(url_ids) < _FAST_PATH_PAGES:
+        return True
+    titles = db.scalars(_TITLES, {"url_ids": _spread(url_ids, _TITLES_COMPARED)})
+    words = [set(title.split()) for title in titles if title]
+    return not words or bool(set.intersection(*words))
+
+
 class _Sample(NamedTuple):
     """The ids of the pages to learn from."""
 
@@ -127,9 +168,8 @@ class _Sample(NamedTuple):
     has_all_unexplained: bool
 
 
-def _choose_sample(db: Connection, shop_id: int, present: ShopTemplates) -> _Sample:
+def _choose_sample(db: Connection, shop_id: int, present: ShopTemplates, last_page_id: int) -> _Sample:
     """Take the templates' examples, unexplained pages, some others, and the lists that link to them."""
-    last_page_id = db.scalar(select(func.max(page.c.id)).where(page.c.shop_id == shop_id)) or 0
     current = select(page.c.id).where(page.c.shop_id == shop_id, page.c.is_current, page.c.error.is_(None))
 
     def newest(*conditions: ColumnElement[bool]) -> list[int]:
@@ -257,28 +297,51 @@ def _save(
     trials: dict[int, Trial],
 ) -> int:
     """Store the templates, and return how many pages were marked for rereading."""
-    lock(db, f"offers:{shop_id}")
-    if not db.scalar(select(shop.c.id).where(shop.c.id == shop_id)):
+    if not _lock_shop(db, shop_id):
         return 0
-    earlier = db.execute(select(learned_templates).where(_learned.shop_id == shop_id)).first()
     outdated = _mark_outdated(db, shop_id, present, templates, trials)
     fitting = [page_id for page_id, trial in trials.items() if trial.fits]
     db.execute(update(page).where(page.c.id.in_(fitting)).values(fits_template=True))
     # The rereading may show pages that the sample missed. While each round explains more, another follows.
     gained = sum(trial.fits - trial.fitted_before for trial in trials.values()) > 0
     is_last_round = sample.has_all_unexplained or not (outdated and gained)
-    patience = earlier.min_new_pages if earlier else _MIN_NEW_PAGES
+    last_page_id = sample.last_page_id if is_last_round else 0
+    _save_round(db, shop_id, templates, last_page_id, templates != present.templates, gained)
+    return outdated
+
+
+def _save_check(db: Connection, shop_id: int, last_page_id: int) -> None:
+    """Record that the pages up to this one need no template."""
+    if _lock_shop(db, shop_id):
+        _save_round(db, shop_id, (), last_page_id, is_changed=False, has_gained=False)
+
+
+def _lock_shop(db: Connection, shop_id: int) -> bool:
+    """Keep others from storing the shop's pages meanwhile. Returns False if it has been removed."""
+    lock(db, f"offers:{shop_id}")
+    return bool(db.scalar(select(shop.c.id).where(shop.c.id == shop_id)))
+
+
+def _save_round(
+    db: Connection,
+    shop_id: int,
+    templates: tuple[Template, ...],
+    last_page_id: int,
+    is_changed: bool,
+    has_gained: bool,
+) -> None:
+    """Store the templates. After a round that explained no more pages, the next waits twice as long."""
+    version, patience = db.execute(_EARLIER, {"shop": shop_id}).first() or (0, _MIN_NEW_PAGES)
     row = {
         "shop_id": shop_id,
         "format": FORMAT,
-        "version": (earlier.version if earlier else 0) + (templates != present.templates),
-        "templates": templates_adapter().dump_python(templates, mode="json"),
+        "version": version + is_changed,
+        "templates": templates_adapter().dump_python(templates, mode="json") if templates else [],
         "learned_at": utc_now(),
-        "last_page_id": sample.last_page_id if is_last_round else 0,
-        "min_new_pages": _MIN_NEW_PAGES if gained else min(2 * patience, _MAX_NEW_PAGES),
+        "last_page_id": last_page_id,
+        "min_new_pages": _MIN_NEW_PAGES if has_gained else min(2 * patience, _MAX_NEW_PAGES),
     }
     upsert(db, learned_templates, [row], replace=[name for name in row if name != "shop_id"])
-    return outdated
 
 
 def _mark_outdated(

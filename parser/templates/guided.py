@@ -25,6 +25,8 @@ EXPLAINED_KINDS = frozenset({
     "range_end", "used",
 })  # fmt: skip
 """The general reader's kinds of amount that are not the selling price."""
+SURE_KIND = 0.6
+"""The certainty from which such a kind is believed."""
 
 _PRICE_FIELDS: tuple[DraftField, ...] = ("price", "old_price", "is_from_price")
 _DISTRUSTED = (MarkupTrust.SCALED, MarkupTrust.FORMER)

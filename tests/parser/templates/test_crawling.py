@@ -7,10 +7,12 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import delete, func, select, update
 
+from parser.stage import learning
 from parser.templates.stored import load_templates
 from storage.rule_versions import save_rules
 from storage.tables.offers import price_change
 from storage.tables.shops import OUTDATED, learned_templates, page
+from tests.crawler import site as pages
 from tests.crawler.site import Site
 from tests.parser.templates.invented_shops import InventedShop
 from tests.support.marks import sqlite_only
@@ -124,3 +126,28 @@ def test_a_shop_with_good_markup_is_learned_once_it_has_enough_products(nakup, d
     with database.read() as db:
         assert load_templates(db, 1).templates[0].direct
     assert exported(nakup) == truth(shop)
+
+
+def plain_shop(count, title="{}"):
+    names = [f"{kind}{number}" for number, kind in enumerate(["Mug", "Lamp", "Stool"] * (count // 3))]
+    products = {f"/p/{name}": pages.product(title.format(name), 10 + n) for n, name in enumerate(names)}
+    return {"/": pages.page("Shop", *products), **products}
+
+
+@sqlite_only
+def test_a_plain_shop_is_learned_only_once_the_fast_path_pays(nakup, database, site, monkeypatch):
+    monkeypatch.setattr(learning, "_FAST_PATH_PAGES", 15)
+    for count, has_template in (12, False), (18, True):
+        site.pages = plain_shop(count)
+        nakup("crawl", "--full")
+        assert len(exported(nakup)) == count
+        with database.read() as db:
+            assert bool(load_templates(db, 1).templates) is has_template
+            assert not learning.shops_to_learn(db, lambda _: False)
+
+
+@sqlite_only
+def test_a_plain_shop_is_learned_if_its_titles_repeat_words(nakup, site):
+    site.pages = plain_shop(12, "Bargain | {}")
+    nakup("crawl")
+    assert "Mug0" in exported(nakup)

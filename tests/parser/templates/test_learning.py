@@ -135,3 +135,24 @@ def test_a_button_that_waits_for_a_choice_is_not_taken_for_sold_out():
         ParsedPage(document, None, None).locale,
     )
     assert match.can_be_bought is None
+
+
+@pytest.mark.parametrize(
+    ("shown", "button", "is_plain"),
+    [
+        ("{price}", "Add to cart", True),
+        ("<del>990,00 €</del> {price}<p>Free delivery on orders over 950,00 €", "Add to cart", True),
+        ("{price}<p>Zorp 945,30 €", "Add to cart", False),
+        ("<p>Zorp: {price}<p>Was 945,30 €", "Add to cart", False),
+        ("{price}", "Zorp blik", False),
+        ("{price}<p>Zorp: 4006381333931", "Add to cart", False),
+    ],
+)
+def test_a_page_asks_for_no_learning_only_if_all_around_its_markup_is_understood(shown, button, is_plain):
+    product = next(each for each in UnusualShop(unusual.ordinary_markup, size=8).products if each.in_stock)
+    amounts = shown.format(price=f"<b class=price>{unusual.euros(product.price)}</b>")
+    form = f"<form method=post action=/cart/add><button>{button}</button></form>"
+    html = f"{unusual.stated(product)}<div><h1>{product.title}</h1><div>{amounts}</div>{form}</div>"
+    result = read(html, product.path, NO_TEMPLATES)
+    assert result.offers[0].price == product.price
+    assert result.fits_template is (None if is_plain else False)
