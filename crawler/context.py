@@ -131,7 +131,7 @@ class ShopContext(ShopState):
         return await resources.batch_writer.run(begin)
 
     async def close(self) -> None:
-        await self.session.close()
+        self.session.close()
         self.state.is_open = False
         if self.session.has_requested:
             self.state.visited_at = utc_now()

@@ -241,7 +241,7 @@ class ShopCrawl:
             await await_to_completion(asyncio.ensure_future(self._close()))
         finally:
             await self._images.cancel()
-            await context.session.close()
+            context.session.close()
 
     def _may_continue(self) -> bool:
         ends_at = self._request.ends_at

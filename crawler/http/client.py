@@ -6,27 +6,34 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from email.message import Message
 from functools import cache
+from http.client import HTTPResponse
 from http.cookiejar import CookieJar
 from importlib.metadata import version
+from io import BytesIO
 from itertools import chain
-from typing import IO
+from typing import IO, cast
+from urllib.request import Request
+from urllib.response import addinfourl
 
-import httpcore
-import httpx
+import h11
 from isal import isal_zlib
 
 from common import limits
 from common.errors import StorageError
 from common.settings import Settings
-from crawler.http.address_policy import AddressPolicy, GuardedTransport
+from common.urls import origin_of, resolve_url
+from crawler.http.address_policy import AddressPolicy
+from crawler.http.connections import ConnectionPool, Headers
 from crawler.http.errors import FetchError, TooLargeError, TransientError
 from crawler.http.robots import ROBOTS_TOKEN
 
 GZIP_MAGIC = b"\x1f\x8b"
 
+_SENDABLE_URL = re.compile(r"https?://[a-z0-9.-]+(?::[0-9]+)?/[!$-~]*")
 _PIECE = 256 * limits.KB
 _GZIP, _ZLIB, _RAW = 31, 15, -15
 _UNDONE = ("gzip", "deflate")
@@ -86,11 +93,6 @@ def _release() -> str:
     return version("nakup")
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
 class HttpClient:
     """Holds the connections and cookies of one visit to one shop. It follows no redirect."""
 
@@ -102,44 +104,49 @@ class HttpClient:
             "Accept-Language": language,
             "From": settings.contact_email,
         }
-        self._headers = {name: value for name, value in headers.items() if value}
-        transport = GuardedTransport(policy, _tls, settings.proxy)
-        self._client = httpx.AsyncClient(transport=transport, trust_env=False)
+        self._headers = [(name, value) for name, value in headers.items() if value]
+        self._pool = ConnectionPool(policy, settings.proxy)
+        self._cookies = _Cookies()
 
-    async def close(self) -> None:
-        await self._client.aclose()
+    def close(self) -> None:
+        self._pool.close()
 
     async def request(
         self, response: Response, options: RequestOptions, headers: Mapping[str, str], seconds: float
     ) -> None:
         """Fill in `response`, so that its bytes can be counted even when this raises FetchError."""
         async with request_deadline(options, seconds):
-            await self._exchange(response, options, headers)
+            started, url = time.monotonic(), _requested_url(response.url)
+            origin, method = origin_of(url), "GET" if options.body is None else "POST"
+            sent = self._headers_for(url, options, headers)
+            request = self._pool.build_request(method, origin, url[len(origin) :], sent)
+            connection = await self._pool.acquire(origin)
+            try:
+                head = await connection.send(request, options.body)
+                response.latency = time.monotonic() - started
+                response.status, response.headers = head.status_code, _header_text(head.headers.raw_items())
+                if options.keeps_cookies and "set-cookie" in response.headers:
+                    self._cookies.add(url, response.headers["set-cookie"])
+                await read_body(connection.read_body(), response, options)
+            finally:
+                self._pool.release(origin, connection)
 
-    async def _exchange(
-        self, response: Response, options: RequestOptions, headers: Mapping[str, str]
-    ) -> None:
-        client, started = self._client, time.monotonic()
-        cookies_before = None if options.keeps_cookies else httpx.Cookies(client.cookies)
-        method = "GET" if options.body is None else "POST"
-        # Of two spellings of a name the later counts. httpx's own merging takes as long as the request.
-        given = (*self._headers.items(), ("Accept", options.accept), *headers.items())
-        merged = list({name.lower(): (name, value) for name, value in given}.values())
-        request = httpx.Request(
-            method, response.url, headers=merged, cookies=client.cookies, content=options.body
-        )
-        async with aclosing(await client.send(request, stream=True)) as streamed:
-            response.latency = time.monotonic() - started
-            response.status, response.headers = (
-                streamed.status_code,
-                _header_text(streamed.extensions["headers"]),
-            )
-            if cookies_before is not None:
-                client.cookies = cookies_before
-            elif "set-cookie" in response.headers:
-                _limit_cookies(client.cookies.jar)
-            # Raw, since httpx would inflate a body without any limit.
-            await read_body(streamed.aiter_raw(), response, options)
+    def _headers_for(self, url: str, options: RequestOptions, given: Mapping[str, str]) -> Headers:
+        """Of two spellings of a name, the later counts."""
+        headers = [*self._headers, ("Accept", options.accept), *self._cookies.headers_for(url)]
+        headers += [header for header in given.items() if header[0].lower() != "host"]
+        if options.body is not None:
+            headers.append(("Content-Length", str(len(options.body))))
+        return list({name.lower(): (name, value) for name, value in headers}.values())
+
+
+def _requested_url(url: str) -> str:
+    """Nearly all URLs are resolved already. A feed's is as the operator typed it."""
+    if _SENDABLE_URL.fullmatch(url):
+        return url
+    if resolved := resolve_url(url):
+        return resolved
+    raise FetchError("it is not a web address")
 
 
 @asynccontextmanager
@@ -157,20 +164,37 @@ async def request_deadline(options: RequestOptions, seconds: float) -> AsyncIter
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else "the connection was lost"
         raise TransientError(cause[:1].lower() + cause[1:]) from error
-    except httpcore.RemoteProtocolError as error:
+    except h11.RemoteProtocolError as error:
         raise TransientError("the answer was cut off or not HTTP") from error
-    except httpcore.ProxyError as error:
-        raise FetchError(f"the proxy answered {error}") from error
-    except (httpx.InvalidURL, httpcore.LocalProtocolError, UnicodeError) as error:
+    except (h11.LocalProtocolError, UnicodeError) as error:
         raise FetchError(f"it cannot be put into a request ({error})") from error
 
 
-def _limit_cookies(jar: CookieJar) -> None:
-    """Drop cookies that are too many, too long, or cannot be sent back."""
-    for place, cookie in enumerate(list(jar)):
-        text = f"{cookie.name}={cookie.value}"
-        if place >= limits.COOKIES_PER_VISIT or len(text) > limits.COOKIE_LENGTH or not text.isascii():
-            jar.clear(cookie.domain, cookie.path, cookie.name)
+class _Cookies:
+    """The standard library's cookie jar, within limits."""
+
+    def __init__(self) -> None:
+        self._jar = CookieJar()
+        self._is_used = False
+
+    def headers_for(self, url: str) -> Headers:
+        if not self._is_used:
+            return []
+        request = Request(url)
+        self._jar.add_cookie_header(request)
+        return request.header_items()
+
+    def add(self, url: str, lines: str) -> None:
+        """Take an answer's Set-Cookie lines. Drop cookies that are too many, too long, or not ASCII."""
+        message = Message()
+        for line in lines.split("\n"):
+            message["Set-Cookie"] = line
+        self._jar.extract_cookies(cast(HTTPResponse, addinfourl(BytesIO(), message, url)), Request(url))
+        self._is_used = True
+        for place, cookie in enumerate(list(self._jar)):
+            text = f"{cookie.name}={cookie.value}"
+            if place >= limits.COOKIES_PER_VISIT or len(text) > limits.COOKIE_LENGTH or not text.isascii():
+                self._jar.clear(cookie.domain, cookie.path, cookie.name)
 
 
 def _header_text(raw: list[tuple[bytes, bytes]]) -> dict[str, str]:

@@ -47,7 +47,7 @@ async def _download(settings: Settings, href: str, options: RequestOptions, allo
             url = resolve_url(response.headers["location"], url)
         raise RedirectLoopError(f"it redirects more than {limits.REDIRECTS} times")
     finally:
-        await client.close()
+        client.close()
         dns.close()
 
 

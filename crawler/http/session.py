@@ -138,8 +138,8 @@ class ShopSession:
         )
         self._client = HttpClient(settings, self._policy, _accept_language(scope.rules.locale))
 
-    async def close(self) -> None:
-        await self._client.close()
+    def close(self) -> None:
+        self._client.close()
 
     def take_failed_requests(self) -> list[FailedRequest]:
         """Return the requests that have failed since the last call."""

@@ -91,8 +91,6 @@ def open_installation() -> Iterator[tuple[Settings, "Database"]]:
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "taskName"}
 # At the level of information, these report every request or task.
 _CHATTY = (
-    "httpx",
-    "httpcore",
     "aioftp",
     "alembic",
     "celery",

@@ -125,4 +125,4 @@ def test_stopped_processes_are_replaced_when_needed():
 def test_a_parser_process_loads_no_library_that_only_the_crawler_needs():
     code = "import sys, crawler.pages.markup; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"sqlalchemy", "httpx", "numpy", "sklearn", "flask", "PIL"}.intersection(loaded.split())
+    assert not {"sqlalchemy", "h11", "numpy", "sklearn", "flask", "PIL"}.intersection(loaded.split())

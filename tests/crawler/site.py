@@ -2,6 +2,8 @@
 
 import json
 import socket
+import ssl
+import subprocess
 import threading
 import time
 import zlib
@@ -13,6 +15,8 @@ from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from PIL import Image
+
+from tests.support.programs import require_program
 
 
 @dataclass
@@ -72,6 +76,17 @@ def picture(size=(600, 300), format="JPEG"):
     output = BytesIO()
     Image.new("RGB", size, "teal").save(output, format)
     return Reply(output.getvalue(), type=f"image/{format.lower()}")
+
+
+def make_certificate(folder, host):
+    """Return a server's TLS context, and the file of its self-signed certificate."""
+    key, certificate = folder / "key", folder / "certificate"
+    make = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={host} -addext"
+    openssl = [require_program("openssl", "openssl"), *make.split(), f"subjectAltName=DNS:{host}"]
+    subprocess.run([*openssl, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 class _Handler(BaseHTTPRequestHandler):

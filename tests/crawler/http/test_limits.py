@@ -2,7 +2,6 @@
 
 import gzip
 import ssl
-import subprocess
 import zlib
 
 import pytest
@@ -13,14 +12,13 @@ from sqlalchemy import select
 from common import limits
 from common.errors import NakupError
 from common.settings import Settings
-from crawler.http import address_policy, client
+from crawler.http import address_policy, connections
 from crawler.http.client import Inflater
 from crawler.http.downloads import download
 from crawler.http.errors import FetchError, TooLargeError
 from storage.tables.shops import image
-from tests.crawler.site import Reply, page, product, redirect
+from tests.crawler.site import Reply, make_certificate, page, product, redirect
 from tests.support.marks import sqlite_only
-from tests.support.programs import require_program
 
 
 def test_only_addresses_on_the_internet_are_public():
@@ -111,19 +109,14 @@ class TestGuard:
         assert not site.log
 
     def test_a_certificate_must_be_trusted_and_name_the_host(self, operator, new_site, tmp_path, monkeypatch):
-        key, certificate = tmp_path / "key", tmp_path / "certificate"
-        make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=shop.test -addext"
-        openssl = [require_program("openssl", "openssl"), *make.split(), "subjectAltName=DNS:shop.test"]
-        subprocess.run([*openssl, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(certificate, key)
+        tls, certificate = make_certificate(tmp_path, "shop.test")
         site = new_site(tls=tls)
         site.sell(2)
         operator.add(f"https://shop.test:{site.port}")
         operator.add(f"https://other.test:{site.port}")
         assert all("certificate is not valid" in summary.reason for summary in operator.crawl_all())
 
-        monkeypatch.setattr(client, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+        monkeypatch.setattr(connections, "_tls", lambda: ssl.create_default_context(cafile=certificate))
         assert [summary.status for summary in operator.crawl_all()] == ["ok", "failing"]
         assert len(operator.prices()) == 2
 
