@@ -17,11 +17,9 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
 from multiprocessing.connection import Connection, Pipe
-from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from common import limits
@@ -35,8 +33,6 @@ _START_SECONDS = 120
 _HANG_SECONDS = 120
 _IDLE_SECONDS = 900
 _SLOW_SECONDS = 0.5
-SLOW_CALLS = 3
-"""How many slow calls a pool runs beside its usual number."""
 # By default glibc returns each page's tree to the kernel, and faulting it in again doubles the time to parse.
 # It also keeps a heap for each of many threads, and every one stays as large as it has ever been.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
@@ -97,7 +93,7 @@ class _Process:
     ) -> tuple[str, Any]:
         """Return ("returned", the result) or ("raised", the exception). If this raises, stop the process."""
         try:
-            self._pipe.send(call)
+            self._pipe.send_bytes(pickle.dumps(call))
             if not self._has_reply(_SLOW_SECONDS) and on_slow:
                 on_slow()
             while self._has_reply(_HANG_SECONDS + 10 * call[-1]):
@@ -147,10 +143,12 @@ def run_limited(
     seconds: float,
     on_progress: OnProgress | None = None,
     on_slow: Callable[[], None] | None = None,
+    module: str | None = None,
 ) -> T:
     """Call a module-level function in a child process, with `seconds` of processor time.
 
     With `on_progress`, the function gets a last argument that reports to it; each report renews the time.
+    `on_slow` is called after half a second. A new process first imports `module`, or else the function's.
     Raises ProcessLimitError, ProcessStartError, or the NakupError that the function raised.
     """
     call = (function, arguments, on_progress is not None, seconds)
@@ -158,7 +156,7 @@ def run_limited(
     for may_reuse in (True, False):
         if _is_exiting.is_set():
             raise ProcessStartError("Nakup is stopping")
-        process = (_take_idle() if may_reuse else None) or _Process(function.__module__)
+        process = (_take_idle() if may_reuse else None) or _Process(module or function.__module__)
         try:
             kind, value = process.call(call, on_progress, on_slow)
         except _ProcessDiedError:
@@ -186,51 +184,6 @@ def stop_idle_processes() -> None:
     """Free their memory now. The next call starts a new one."""
     while process := _take_idle():
         process.stop()
-
-
-class ProcessPool:
-    """Runs calls with `run_limited`, `size` at a time and in the order of their arrival.
-
-    A call that turns out slow releases its slot to the next one, so that others do not wait for its limit.
-    """
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self._calls: SimpleQueue[tuple[Future[Any], Callable[..., Any], tuple[Any, ...], float]] = (
-            SimpleQueue()
-        )
-        self._slow_slots = threading.Semaphore(SLOW_CALLS)
-        for _ in range(size):
-            self._add_thread()
-
-    def submit(self, function: Callable[..., T], *arguments: Any, seconds: float) -> Future[T]:
-        future: Future[T] = Future()
-        self._calls.put((future, function, arguments, seconds))
-        return future
-
-    def _add_thread(self) -> None:
-        threading.Thread(target=self._work, name="parser", daemon=True).start()
-
-    def _work(self) -> None:
-        """Take calls until one is slow and another thread has taken this one's place."""
-        is_replaced = False
-
-        def release_slot() -> None:
-            nonlocal is_replaced
-            if not is_replaced and self._slow_slots.acquire(blocking=False):
-                is_replaced = True
-                self._add_thread()
-
-        while not is_replaced:
-            future, function, arguments, seconds = self._calls.get()
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(
-                        run_limited(function, *arguments, seconds=seconds, on_slow=release_slot)
-                    )
-                except Exception as error:  # noqa: BLE001 - the future's reader raises it
-                    future.set_exception(error)
-        self._slow_slots.release()
 
 
 class Reused(Generic[T]):

@@ -123,12 +123,14 @@ _QUANTITY = re.compile(
     rf"(?P<number>{NUMBER_PATTERN})(?P<gap>[ -]?)(?P<unit>{_units_pattern(UNITS)})"
     rf"""(?:(?<=[^ -]["'])(?![a-wyz])|(?<=°)|(?<!["']){_UNIT_END})"""
 )
+_DIGIT = re.compile("[0-9]")
 _MOBILE_NETWORK = re.compile("[2-6]g")
 
 
 def find_quantities(text: str) -> Iterator[Quantity]:
     """Yield the quantities in text that went through `fold`."""
-    for match in _QUANTITY.finditer(text):
+    digit = _DIGIT.search(text)
+    for match in _QUANTITY.finditer(text, max(0, digit.start() - 1)) if digit else ():
         if not _MOBILE_NETWORK.fullmatch(match[0]):
             unit = find_unit(match["unit"])
             multipliers = re.findall(_PLAIN_NUMBER, match["multipliers"] or "")

@@ -20,7 +20,8 @@ from common import limits
 from common.errors import InputError
 from common.html.document import Document
 from common.limit_notes import collect_notes
-from common.processes import ProcessLimitError, ProcessPool, renew_time_limit
+from common.process_pool import ProcessPool
+from common.processes import ProcessLimitError, renew_time_limit
 from parser.heuristics.page_locale import PageLocale
 from parser.models import EMPTY_DRAFT, OfferDraft, ParseResult, Shopper, T
 from parser.page_kind import classify_page, is_notice, needs_javascript, says_not_found

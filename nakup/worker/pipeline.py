@@ -17,7 +17,7 @@ from sqlalchemy import Connection
 from catalog.alerts.outbox import send_batch
 from catalog.matching.stage import match_batch
 from catalog.publish import publish_batch
-from common.processes import SLOW_CALLS
+from common.process_pool import SLOW_CALLS
 from common.settings import Settings
 from crawler.engine.scheduler import crawl
 from crawler.plan import CrawlDue, CrawlNow, CrawlProgress, ShopSummary

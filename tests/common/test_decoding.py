@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common.decoding import decode_chunks, decode_page, decode_text, resolve_encoding
-from common.processes import ProcessLimitError, ProcessPool
+from common.process_pool import ProcessPool
+from common.processes import ProcessLimitError
 
 LATIN2 = "<p>puška</p>".encode("iso-8859-2")
 CP1250 = "<p>puška</p>".encode("cp1250")

@@ -8,9 +8,9 @@ import pytest
 
 from common import limits, processes
 from common.errors import InputError
+from common.process_pool import ProcessPool
 from common.processes import (
     ProcessLimitError,
-    ProcessPool,
     ProcessStartError,
     Reused,
     TimeLimitError,
@@ -91,6 +91,29 @@ def test_a_slow_call_does_not_hold_up_the_next(tmp_path):
     slow = pool.submit(wait_for, tmp_path / "flag", seconds=5)
     pool.submit(create, tmp_path / "flag", seconds=5)
     assert slow.result(timeout=60) == "seen"
+
+
+def queued(pool, *calls):
+    """Submit calls so that all wait when the pool's thread first looks."""
+    with pool._has_calls:
+        return [pool.submit(*call, seconds=0.3) for call in calls]
+
+
+def test_waiting_calls_share_a_message_and_keep_their_own_results(monkeypatch):
+    messages, call = [], processes._Process.call
+    monkeypatch.setattr(processes._Process, "call", lambda *given: messages.append(1) or call(*given))
+    futures = queued(ProcessPool(1), *[(allocate, size) for size in range(8)])
+    assert [future.result(timeout=60) for future in futures] == list(range(8))
+    assert len(messages) < 8
+
+
+@pytest.mark.parametrize(
+    ("function", "error"), [(refuse, InputError), (die, ProcessLimitError), (spin, TimeLimitError)]
+)
+def test_a_call_that_fails_in_a_batch_fails_alone(function, error):
+    before, failing, after = queued(ProcessPool(1), (allocate, 1), (function,), (allocate, 2))
+    assert type(failing.exception(timeout=60)) is error
+    assert (before.result(timeout=60), after.result(timeout=60)) == (1, 2)
 
 
 def test_a_process_starts_in_a_folder_that_cannot_be_entered(no_idle_process, monkeypatch, tmp_path):

@@ -9,7 +9,8 @@ from sqlalchemy import select
 from common import limits, processes
 from common.errors import NakupError
 from common.html import document
-from common.processes import ProcessPool, ProcessStartError
+from common.process_pool import ProcessPool
+from common.processes import ProcessStartError
 from crawler.engine.one_off import fetch_one
 from crawler.pages.markup import parse_page
 from crawler.plan import CrawlNow
