@@ -31,7 +31,7 @@ from crawler.http.errors import (
 from crawler.http.session import is_outage_or_refusal, refuse_actions
 from crawler.resources import in_thread
 from crawler.urls.skips import Skip
-from storage.images import WantedImage, due_images, fail_image, save_thumbnail
+from storage.images import ImageFailure, WantedImage, due_images, fail_images, save_thumbnail
 from storage.stage_counts import Stage
 from storage.tables.shops import image
 
@@ -138,6 +138,7 @@ class ImageFetcher:
         self._task: asyncio.Task[None] | None = None
         self._failures: Counter[str] = Counter()
         self._unsaved: list[Callable[[Connection], None]] = []
+        self._failed: list[ImageFailure] = []
 
     def wake(self) -> None:
         """Start the task if it is not running."""
@@ -163,8 +164,10 @@ class ImageFetcher:
     async def save(self) -> list[WantedImage]:
         """Commit the results so far, and return the next images."""
         writes, self._unsaved = self._unsaved, []
+        failed, self._failed = self._failed, []
 
         def work(db: Connection) -> list[WantedImage]:
+            fail_images(db, failed)
             for write in writes:
                 write(db)
             return due_images(db, self._context.shop.id, _AT_A_TIME)
@@ -185,14 +188,12 @@ class ImageFetcher:
         try:
             webp, size = await fetch_thumbnail(context, wanted.url, wanted.tracking_url, wanted.offer_url)
         except _LASTING as error:
-            self._unsaved.append(partial(fail_image, image_id=wanted.id, reason=str(error), retry_at=None))
+            self._failed.append(ImageFailure(wanted.attempts + 1, str(error), None, wanted.id))
             return True
         except FetchError as error:
             is_last = wanted.attempts + 1 >= _ATTEMPTS
             retry_at = None if is_last else utc_now() + _FIRST_RETRY * 4**wanted.attempts
-            self._unsaved.append(
-                partial(fail_image, image_id=wanted.id, reason=str(error), retry_at=retry_at)
-            )
+            self._failed.append(ImageFailure(wanted.attempts + 1, str(error), retry_at, wanted.id))
             self._failures[origin] += 1
             if self._failures[origin] < _FAILURES_IN_A_ROW:
                 return True

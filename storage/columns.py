@@ -16,6 +16,8 @@ Blob = LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql")
 LongText = Text().with_variant(mysql.MEDIUMTEXT(), "mysql")
 Digest = String(32)
 
+_encode_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+
 
 class Amount(TypeDecorator[Decimal]):
     """Money, stored as a whole number of ten-thousandths because SQLite has no exact decimal type."""
@@ -30,11 +32,19 @@ class Amount(TypeDecorator[Decimal]):
         return None if value is None else Decimal(value).scaleb(-PLACES)
 
 
+def _as_sqlite_time(value: datetime | None) -> str | None:
+    """Spell a time as SQLAlchemy would, several times as fast."""
+    return None if value is None else value.astimezone(UTC).isoformat(" ", "microseconds")[:-6]
+
+
 class UtcDateTime(TypeDecorator[datetime]):
     """A time in UTC, to the microsecond."""
 
     impl = DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
     cache_ok = True
+
+    def bind_processor(self, dialect: Dialect) -> Any:
+        return _as_sqlite_time if dialect.name == "sqlite" else super().bind_processor(dialect)
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return None if value is None else value.astimezone(UTC).replace(tzinfo=None)
@@ -52,7 +62,7 @@ class Json(TypeDecorator[Any]):
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         if value is None:
             return None
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = _encode_json(value)
         # Half a surrogate pair, as broken JSON on a page can give, cannot be stored.
         return text if text.isascii() else text.encode(errors="replace").decode()
 

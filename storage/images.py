@@ -1,6 +1,6 @@
 """Offers' pictures: which are wanted, and the thumbnails made of them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from common.settings import Settings
 from common.text import digest_of
 from storage.database import Database
 from storage.publish_queue import mark_products_of
-from storage.statements import chunks, upsert
+from storage.statements import chunks, update_rows, upsert
 from storage.tables.offers import offer
 from storage.tables.shops import image, thumbnail
 
@@ -31,7 +31,6 @@ _DUE = (
 _IDS = select(image.c.url_hash, image.c.id).where(
     image.c.shop_id == bindparam("shop"), image.c.url_hash.in_(bindparam("hashes", expanding=True))
 )
-_FAIL = update(image).where(image.c.id == bindparam("image")).values(attempts=image.c.attempts + 1)
 
 
 class WantedImage(NamedTuple):
@@ -42,6 +41,16 @@ class WantedImage(NamedTuple):
     """Of an offer that has this picture, if any such offer has one."""
     offer_url: str | None
     """Of the same offer."""
+
+
+class ImageFailure(NamedTuple):
+    """The columns that a failed attempt sets."""
+
+    attempts: int
+    error: str
+    due_at: datetime | None
+    """None gives the image up."""
+    id: int
 
 
 def thumbnail_path(digest: str | None) -> str | None:
@@ -77,9 +86,8 @@ def save_thumbnail(db: Connection, image_id: int, webp: bytes, original_size: tu
     mark_products_of(db, offer.c.image_id == image_id)
 
 
-def fail_image(db: Connection, image_id: int, reason: str, retry_at: datetime | None) -> None:
-    """With no time to retry at, the image is given up."""
-    db.execute(_FAIL, {"image": image_id, "error": reason, "due_at": retry_at})
+def fail_images(db: Connection, failures: Sequence[ImageFailure]) -> None:
+    update_rows(db, image, ImageFailure._fields[:-1], failures)
 
 
 def load_thumbnail(db: Connection, digest: str) -> bytes | None:

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement, Connection, insert, select
 
+from storage.statements import insert_rows
 from storage.tables.jobs import stale_product
 from storage.tables.offers import offer
 
 
 def mark_products(db: Connection, product_ids: Iterable[int | None]) -> None:
     """Call this in the transaction that changes them."""
-    if rows := [{"product_id": product_id} for product_id in sorted(filter(None, set(product_ids)))]:
-        db.execute(insert(stale_product), rows)
+    rows = [(product_id,) for product_id in sorted(filter(None, set(product_ids)))]
+    insert_rows(db, stale_product, ("product_id",), rows)
 
 
 def mark_products_of(db: Connection, offers: ColumnElement[bool]) -> None:

@@ -1,14 +1,21 @@
-"""Statements that SQLite and MySQL spell differently, and quick writes of many rows."""
+"""Statements that SQLite and MySQL spell differently, and quick writes of many rows.
+
+The writes go to the driver, since SQLAlchemy's handling of each value would cost more than storing it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Dialect, Insert, Table, TextClause, Update, bindparam, insert, update
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.sql import SyntaxExtension
+from sqlalchemy import (
+    ColumnDefault,
+    Connection,
+    Dialect,
+    Table,
+)
 
 from storage.tables.jobs import mutex
 
@@ -42,53 +49,39 @@ def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 def upsert(
     db: Connection, table: Table, rows: Rows, *, replace: Sequence[str] = (), add: Sequence[str] = ()
 ) -> None:
-    """Insert rows. Where a unique key exists, `replace` and `add` to the named columns, if any."""
+    """Insert rows that all set the same columns. On a duplicate key, `replace` and `add` to columns."""
     if rows:
-        db.execute(_upsert_statement(is_sqlite(db), table, tuple(replace), tuple(add)), rows)
+        given = tuple(rows[0])
+        defaults = _defaults(table, given)
+        names, filling = (*given, *defaults), defaults.values()
+        sql = f"{insertion(db, table, names)} {_conflict_clause(is_sqlite(db), table, replace, add)}"
+        values = [(*map(row.__getitem__, given), *filling) for row in rows]
+        db.exec_driver_sql(sql, _converted(db, table, names, values))
 
 
-@cache
-def _upsert_statement(
-    for_sqlite: bool, table: Table, replace: tuple[str, ...], add: tuple[str, ...]
-) -> Insert:
+@lru_cache(maxsize=256)
+def _defaults(table: Table, given: tuple[str, ...]) -> dict[str, Any]:
+    """Return the default of each other column that has one. All are constants."""
+    others = (column for column in table.c if column.name not in given)
+    return {each.name: each.default.arg for each in others if isinstance(each.default, ColumnDefault)}
+
+
+def _conflict_clause(for_sqlite: bool, table: Table, replace: Sequence[str], add: Sequence[str]) -> str:
+    new = "excluded.`{}`" if for_sqlite else "VALUES(`{}`)"
+    changes = [f"`{name}` = {new.format(name)}" for name in replace]
+    changes += [f"`{name}` = `{name}` + {new.format(name)}" for name in add]
     if for_sqlite:
-        lite = sqlite.insert(table)
-        if not (replace or add):
-            return lite.on_conflict_do_nothing()
-        new = lite.excluded
-        changes = {name: new[name] for name in replace} | {name: table.c[name] + new[name] for name in add}
-        return lite.on_conflict_do_update(set_=changes)
+        return f"ON CONFLICT DO UPDATE SET {', '.join(changes)}" if changes else "ON CONFLICT DO NOTHING"
     # INSERT IGNORE would also hide real errors, such as text that is too long.
     key = table.primary_key.columns[0].name
-    assignments = [f"`{name}` = VALUES(`{name}`)" for name in replace]
-    assignments += [f"`{name}` = `{name}` + VALUES(`{name}`)" for name in add]
-    return insert(table).ext(_OnDuplicateKey(", ".join(assignments) or f"`{key}` = `{key}`"))
-
-
-class _OnDuplicateKey(SyntaxExtension, TextClause):
-    """MySQL's upsert clause. SQLAlchemy's own adds `AS new`, which stops mysqlclient joining the rows."""
-
-    inherit_cache = True
-
-    def __init__(self, assignments: str) -> None:
-        super().__init__(f"ON DUPLICATE KEY UPDATE {assignments}")
-
-    def apply_to_insert(self, insert_stmt: Insert) -> None:
-        insert_stmt.apply_syntax_extension_point(self.append_replacing_same_type, "post_values")
+    return f"ON DUPLICATE KEY UPDATE {', '.join(changes) or f'`{key}` = `{key}`'}"
 
 
 def update_by_id(db: Connection, table: Table, rows: Rows) -> None:
     """Update many rows, each named by its `id`. All must set the same columns."""
     if rows:
-        renamed = [
-            {("row_id" if name == "id" else name): value for name, value in row.items()} for row in rows
-        ]
-        db.execute(_update_statement(table), renamed)
-
-
-@cache
-def _update_statement(table: Table) -> Update:
-    return update(table).where(table.c.id == bindparam("row_id"))
+        names = tuple(name for name in rows[0] if name != "id")
+        update_rows(db, table, names, list(map(itemgetter(*names, "id"), rows)))
 
 
 def lock(db: Connection, name: str) -> None:
@@ -101,7 +94,6 @@ RowValues = Sequence[Sequence[Any]]
 Converter = Callable[[Any], Any] | None
 
 
-# SQLAlchemy's handling of each value would cost more than storing it, so these two go to the driver.
 def insert_rows(db: Connection, table: Table, names: tuple[str, ...], rows: RowValues) -> None:
     """`names` must hold every column that has a default."""
     if rows:

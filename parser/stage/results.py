@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, select
 
 from catalog.ingest.batch import OfferBatch
 from catalog.ingest.store import ingest_offers
@@ -16,7 +16,7 @@ from parser.templates.stored import templates_version
 from storage.pages import StoredPage
 from storage.shops import Shop, edit_shop
 from storage.site_settings import with_stored_choices
-from storage.statements import lock, update_by_id
+from storage.statements import insert_rows, lock, update_by_id
 from storage.tables.shops import UNREAD, page, verdict
 
 _STILL_WAITING = (
@@ -24,6 +24,7 @@ _STILL_WAITING = (
     .where(page.c.id.in_(bindparam("ids", expanding=True)), page.c.read_with < bindparam("version"))
     .with_for_update()
 )
+_VERDICT_COLUMNS = ("shop_id", "url_id", "kind", "offers", "new_offers", "changed_offers", "is_reread")
 
 
 def save_results(
@@ -70,20 +71,11 @@ def save_results(
     )
     prune_old_versions(db, {stored.url_id for stored, _ in results})
     verdicts = [
-        {
-            "shop_id": shop.id,
-            "url_id": stored.url_id,
-            "kind": result.kind.value,
-            "offers": outcome.offers,
-            "new_offers": outcome.new,
-            "changed_offers": outcome.changed,
-            "is_reread": stored.read_with != UNREAD,
-        }
+        (shop.id, stored.url_id, result.kind.value, *outcome, stored.read_with != UNREAD)
         for (stored, result), outcome in zip(results, outcomes, strict=True)
         if waiting[stored.id].is_current
     ]
-    if verdicts:
-        db.execute(insert(verdict), verdicts)
+    insert_rows(db, verdict, _VERDICT_COLUMNS, verdicts)
     platform = next((result.platform for _, result in results if result.platform), None)
     if platform and shop.platform is None:
         edit_shop(db, shop.id, platform=platform)
