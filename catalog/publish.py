@@ -12,11 +12,13 @@ from catalog.matching.stage import match_batch
 from catalog.offers.views import load_pricing_context
 from catalog.price_checks.outliers import check_outliers
 from catalog.products.summaries import refresh_summaries
-from catalog.search.index import index_products
+from catalog.search.entries import Entries
+from catalog.search.index import IndexState, index_products, load_index_state
+from catalog.search.parallel import PIECE, ParallelIndexer, indexing_cores
 from common.settings import Settings
 from storage.database import Database
 from storage.leases import Worker
-from storage.site_settings import with_stored_choices
+from storage.site_settings import settings_now, with_stored_choices
 from storage.stage_counts import Stage, count_work
 from storage.statements import chunks
 from storage.tables.jobs import stale_product
@@ -24,38 +26,73 @@ from storage.tables.offers import offer
 
 BATCH = 1000
 
+# With fewer marks waiting, starting processes costs more than they save.
+_WORTH_PROCESSES = 8000
+
 _publishing_due_changes = threading.Lock()
 
 
 def publish_batch(database: Database, settings: Settings) -> int:
     """Publish the products that have been queued longest. Returns how many marks were cleared."""
+    cores = indexing_cores()
     with database.read() as db:
-        marks = db.execute(select(stale_product).order_by(stale_product.c.id).limit(BATCH)).all()
+        is_long = cores > 1 and db.scalar(select(stale_product.c.id).offset(_WORTH_PROCESSES).limit(1))
+        state = load_index_state(db) if is_long else None
+        oldest = select(stale_product).order_by(stale_product.c.id).limit(BATCH * (2 * cores if state else 1))
+        marks = db.execute(oldest).all()
     if not marks:
         return 0
-    product_ids = sorted({mark.product_id for mark in marks})
+    product_ids, mark_ids = sorted({mark.product_id for mark in marks}), [mark.id for mark in marks]
 
     def publish(db: Connection) -> None:
-        # These marks may come from a change of currency that the caller has not seen yet.
-        current = with_stored_choices(db, settings)
-        update_products(db, product_ids, current)
-        fire_alerts(db, product_ids, current)
+        if state is None:
+            # These marks may come from a change of currency that the caller has not seen yet.
+            current = with_stored_choices(db, settings)
+            update_products(db, product_ids, current)
+            fire_alerts(db, product_ids, current)
         # By id and not by range: on MySQL a mark with a lower id may have been committed since.
-        for chunk in chunks(mark.id for mark in marks):
+        for chunk in chunks(mark_ids):
             db.execute(delete(stale_product).where(stale_product.c.id.in_(chunk)))
         count_work(db, Stage.INDEX, len(product_ids))
 
+    if state:
+        _publish_in_pieces(database, product_ids, settings, state)
     database.retrying(publish)
     return len(marks)
 
 
+def _publish_in_pieces(
+    database: Database, product_ids: Sequence[int], settings: Settings, state: IndexState
+) -> None:
+    """Commit each piece's summaries, and have other cores build its entries while the next is summarised."""
+
+    def summarise(db: Connection, piece: Sequence[int]) -> None:
+        current = with_stored_choices(db, settings)
+        _summarise(db, piece, current)
+        fire_alerts(db, piece, current)
+
+    def store(db: Connection, piece: Sequence[int], entries: Entries | None) -> None:
+        indexer.store(db, piece, entries, with_stored_choices(db, settings))
+
+    with ParallelIndexer(database.url, settings_now(database, settings), state) as indexer:
+        started = []
+        for piece in chunks(product_ids, PIECE):
+            database.retrying(partial(summarise, piece=piece))
+            started.append((piece, indexer.start(piece)))
+        for piece, built in started:
+            database.retrying(partial(store, piece=piece, entries=built.result()))
+
+
 def update_products(db: Connection, product_ids: Sequence[int], settings: Settings) -> None:
     """Check the products' offers for outliers, then bring their summaries and the search index up to date."""
+    _summarise(db, product_ids, settings)
+    index_products(db, product_ids, settings)
+
+
+def _summarise(db: Connection, product_ids: Sequence[int], settings: Settings) -> None:
     context = load_pricing_context(db, settings)
     for chunk in chunks(product_ids):
-        offers = check_outliers(db, chunk, context)
-        refresh_summaries(db, offers, context)
-    index_products(db, product_ids, settings)
+        refresh_summaries(db, check_outliers(db, chunk, context), context)
 
 
 def publish_all(database: Database, settings: Settings) -> None:

@@ -46,6 +46,8 @@ def load_specs(stored: Mapping[str, Sequence[Any]] | None) -> Specs:
 
 
 def _choose(explicit: list[Attribute], from_titles: list[Attribute]) -> Attribute:
+    if len(explicit) + len(from_titles) == 1:
+        return (explicit or from_titles)[0]
     candidates = [each for each in explicit if each.values] or from_titles or explicit
     votes = Counter(frozenset(each.values) for each in candidates)
     titles = Counter(frozenset(each.values) for each in from_titles)

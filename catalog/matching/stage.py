@@ -49,6 +49,8 @@ class _BatchPlan:
 
     identities: dict[int, OfferIdentity]
     """The batch's offers by id, as they were read."""
+    products_before: dict[int, int | None]
+    """Their products at that time."""
     result: MatchResult
     groups: list[list[MatchOffer]]
     """The groups that are new or have changed."""
@@ -95,6 +97,7 @@ def plan_batch(db: Connection, limit: int) -> _BatchPlan | None:
     identities = {row[0]: OfferIdentity(*row[len(OFFER_COLUMNS) :]) for row in rows}
     synonyms = load_synonyms(db)
     new = [offer_from_row(row, build_profile(identities[row[0]], synonyms)) for row in rows]
+    products_before = {entry.id: entry.product_id for entry in new}
     earlier = _load_matched_rows(db, [entry.id for entry in new if entry.product_id])
     before = {row.id: MatchProfile.load(row.profile) for row in earlier}
     terms = {entry.id: index_terms(entry.profile) for entry in new}
@@ -123,6 +126,7 @@ def plan_batch(db: Connection, limit: int) -> _BatchPlan | None:
     ]
     return _BatchPlan(
         identities,
+        products_before,
         result,
         groups,
         left,
@@ -213,8 +217,8 @@ def _save(db: Connection, plan: _BatchPlan) -> None:
             for offer_id in plan.identities
         ],
     )
-    moved = [{"id": offer_id, "product_id": product_of[offer_id]} for offer_id in plan.result.displaced]
-    update_by_id(db, offer, moved)
+    displaced = [{"id": offer_id, "product_id": product_of[offer_id]} for offer_id in plan.result.displaced]
+    update_by_id(db, offer, displaced)
     _save_profiles(db, plan)
     save_terms(db, plan.index, plan.changed_terms)
     queue_suggestions(
@@ -231,8 +235,9 @@ def _save(db: Connection, plan: _BatchPlan) -> None:
         ],
     )
     drop_obsolete_suggestions(db, {product_of[members[0].id] for members in plan.groups if len(members) > 1})
-    moved_to = [product_of[offer_id] for offer_id in [*plan.identities, *plan.left]]
-    mark_products(db, [*plan.left.values(), *moved_to])
+    # An offer that stays in its product changes nothing by being matched again.
+    moved = [key for key, before in plan.products_before.items() if product_of[key] != before]
+    mark_products(db, [*plan.left.values(), *(product_of[key] for key in [*moved, *plan.left])])
 
 
 def _changed_meanwhile(db: Connection, plan: _BatchPlan) -> set[int]:

@@ -43,7 +43,8 @@ _PIECE = "|".join(
         r"[,;(|:\[]| - |(?<=[a-z]{3})/(?=[a-z]{3})",
     ]
 )
-_PIECES = re.compile(f"{_TIMES}|({_PIECE})")
+# Taking the space along spares a try of every alternative on it.
+_PIECES = re.compile(f"{_TIMES}| ?({_PIECE})")
 _QUANTITY = re.compile(rf"({NUMBER_PATTERN})[- ]?({UNIT_PATTERN})?")
 _TOKEN = re.compile(f"[a-z0-9]{{1,{MAX_TERM_LENGTH}}}")
 _ATOMS = re.compile(r"[0-9]+|[^\W\d_]+")

@@ -167,7 +167,7 @@ def _attribute_values(
     amount = split_number(value)
     number = float(amount[0]) if amount and amount[1] == attribute.unit else attribute.number
     return AttributeValues(
-        name=label_ids[labels.name_label(name)],
+        name=label_ids[labels.name_label(name, attribute.label)],
         value=label_ids[labels.choice_label(name, value)],
         unit=0 if number is None else label_ids[labels.unit_label(attribute.unit)],
         number=number or 0,

@@ -91,10 +91,8 @@ def _number_labels(db: Connection, segment: Segment, labels: Sequence[Label]) ->
     columns = [segment.products[name] for name in ("brand", "brand_spelling")]
     columns += [segment.attributes[name] for name in ("name", "value", "unit")]
     used = np.setdiff1d(np.concatenate(columns), [0])
-    used_labels = [labels[place - 1] for place in used.tolist()]
-    stored = assign_label_ids(db, used_labels)
     ids = np.zeros(len(labels) + 1, np.int32)
-    ids[used] = [stored[label] for label in used_labels]
+    ids[used] = assign_label_ids(db, [labels[place - 1] for place in used.tolist()])
     for column in columns:
         column[:] = ids[column]
 

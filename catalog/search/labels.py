@@ -1,8 +1,7 @@
 """Numbers the brands and attributes, in the table `search_label`, so that arrays can hold them."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -13,14 +12,14 @@ from storage.statements import insertion
 from storage.tables.search import search_label
 
 _MOST_CACHED = 50_000
+_LAST_ID = select(func.max(search_label.c.id))
 
 
-@dataclass(frozen=True, slots=True)
-class Label:
+class Label(NamedTuple):
     kind: str
     value: str
-    wording: str = field(default="", compare=False)
-    """How a shop wrote it."""
+    wording: str = ""
+    """How a shop wrote it. Labels that differ only in this share an id, and the first wording is kept."""
 
 
 def brand_label(brand: str) -> Label:
@@ -50,21 +49,27 @@ def short_digest(text: str) -> int:
 
 def find_label_ids(db: Connection, labels: Iterable[Label]) -> dict[Label, int]:
     """Return the ids of those labels that have one."""
-    by_digest = {_digest(label): label for label in labels}
-    query = "SELECT digest, id FROM search_label WHERE digest IN ({})"
-    return {by_digest[digest]: label_id for digest, label_id in fetch_among(db, query, by_digest)}
+    digests = {label: _digest(label) for label in labels}
+    ids = _find_ids(db, digests.values())
+    return {label: ids[digest] for label, digest in digests.items() if digest in ids}
 
 
-def assign_label_ids(db: Connection, labels: Iterable[Label]) -> dict[Label, int]:
-    """Return an id for each label, storing the new ones. The caller holds the index's lock."""
-    distinct = list(dict.fromkeys(labels))
-    ids = find_label_ids(db, distinct)
-    if new := [label for label in distinct if label not in ids]:
-        first = (db.scalar(select(func.max(search_label.c.id))) or 0) + 1
-        ids |= {label: label_id for label_id, label in enumerate(new, first)}
-        rows = [(ids[label], _digest(label), label.value, label.wording) for label in new]
+def assign_label_ids(db: Connection, labels: Sequence[Label]) -> list[int]:
+    """Return each label's id, storing the new ones. The caller holds the index's lock."""
+    digests = list(map(_digest, labels))
+    ids, rows = _find_ids(db, digests), list[tuple[int, int, str, str]]()
+    first = (db.scalar(_LAST_ID) or 0) + 1
+    for label, digest in zip(labels, digests, strict=True):
+        if digest not in ids:
+            ids[digest] = first + len(rows)
+            rows.append((ids[digest], digest, label.value, label.wording))
+    if rows:
         db.exec_driver_sql(insertion(db, search_label), rows)
-    return ids
+    return [ids[digest] for digest in digests]
+
+
+def _find_ids(db: Connection, digests: Iterable[int]) -> dict[int, int]:
+    return dict(fetch_among(db, "SELECT digest, id FROM search_label WHERE digest IN ({})", digests))
 
 
 class LabelCache:
@@ -86,6 +91,5 @@ class LabelCache:
         return {key: known[key] for key in ids if key in known}
 
 
-@lru_cache(maxsize=20_000)
 def _digest(label: Label) -> int:
     return short_digest(f"{label.kind}\n{label.value}")

@@ -2,26 +2,20 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 
-from sqlalchemy import URL, Connection, delete, func, select
+from sqlalchemy import Connection, delete, func, select
 
-from catalog.offers.views import load_pricing_context
 from catalog.search.analyzer import INDEX_VERSION
-from catalog.search.entries import Entries, build_entries
 from catalog.search.index import (
     INDEX_LOCK,
     IndexState,
     index_products,
     load_index_state,
     save_index_state,
-    store_entries,
 )
+from catalog.search.parallel import PIECE, ParallelIndexer, indexing_cores
 from catalog.search.vocabulary import DELETED_TEXTS, Vocabulary
-from common.cores import usable_cores
-from common.processes import ProcessLimitError, ProcessStartError, run_limited
 from common.settings import Settings
 from storage.database import Database
 from storage.statements import chunks, lock
@@ -40,12 +34,8 @@ log = logging.getLogger(__name__)
 BATCH = 2000
 """How many products a step of a rebuild indexes for each core."""
 
-_PIECE = 500
-_PIECE_SECONDS = 120
 # Below this many products, starting processes costs more than they save.
 _WORTH_PROCESSES = 20_000
-# One process stores all entries, and cannot keep up with more.
-_MOST_PROCESSES = 8
 
 # Deleted texts stay in a full-text index and slow it down. They go once they are this share of the live ones.
 _WASTE = 0.3
@@ -151,10 +141,10 @@ def _finish_rebuild(
         if state is None or state.rebuilt_up_to is None:
             return 0
         later = select(product.c.id).where(product.c.id > state.rebuilt_up_to).order_by(product.c.id)
-        cores = min(usable_cores(), _MOST_PROCESSES)
+        cores = indexing_cores()
         ids = db.scalars(later.limit(BATCH * cores)).all()
         if cores > 1 and (db.scalar(select(func.max(product.c.id))) or 0) >= _WORTH_PROCESSES:
-            _index_in_processes(db, ids, settings, state.language, cores)
+            _index_in_processes(db, ids, settings, state)
         else:
             ids = ids[:BATCH]
             index_products(db, ids, settings)
@@ -166,27 +156,8 @@ def _finish_rebuild(
             on_progress(done)
 
 
-def _index_in_processes(
-    db: Connection, ids: Sequence[int], settings: Settings, language: str, processes: int
-) -> None:
-    """Store each piece while child processes build the next ones.
-
-    They read what is committed. This transaction holds the index's lock, so no newer entry is overwritten.
-    """
-    build = partial(run_limited, _build_piece, db.engine.url, settings, language, seconds=_PIECE_SECONDS)
-    pieces = list(chunks(ids, _PIECE))
-    with ThreadPoolExecutor(processes) as threads:
-        for piece, built in zip(pieces, [threads.submit(build, piece) for piece in pieces], strict=True):
-            try:
-                entries = built.result()
-            except (ProcessStartError, ProcessLimitError) as error:
-                log.debug("Indexing without a child process. %s", error)
-                index_products(db, piece, settings)
-            else:
-                store_entries(db, piece, entries)
-
-
-def _build_piece(url: URL, settings: Settings, language: str, ids: Sequence[int]) -> Entries:
-    # A child outlives the rebuild, and must not keep the database open.
-    with Database(url) as database, database.read() as db:
-        return build_entries(db, ids, language, load_pricing_context(db, settings))
+def _index_in_processes(db: Connection, ids: Sequence[int], settings: Settings, state: IndexState) -> None:
+    pieces = list(chunks(ids, PIECE))
+    with ParallelIndexer(db.engine.url, settings, state) as indexer:
+        for piece, built in zip(pieces, list(map(indexer.start, pieces)), strict=True):
+            indexer.store(db, piece, built.result(), settings)

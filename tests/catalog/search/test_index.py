@@ -4,11 +4,13 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import delete, select, update
 
-from catalog.search import engine, maintenance
+from catalog import publish
+from catalog.search import engine, index, maintenance
 from catalog.search.index import IndexState, index_products, load_index_state, save_index_state
 from catalog.search.mysql_engine import MysqlEngine
 from catalog.search.sqlite_engine import SqliteEngine
 from catalog.search.vocabulary import DELETED_TEXTS, Vocabulary
+from storage.publish_queue import mark_products
 from storage.tables.search import (
     search_label,
     search_product,
@@ -17,7 +19,8 @@ from storage.tables.search import (
     search_token,
     search_word,
 )
-from tests.catalog.search.store import goods
+from tests.catalog.harness import CatalogHarness
+from tests.catalog.search.store import Store, goods
 from tests.support.marks import sqlite_only
 
 TABLES = search_product, search_text, search_token, search_word
@@ -138,15 +141,37 @@ def test_a_rebuild_in_several_processes_gives_the_same_index(store, database, se
         *(goods(f"Lamp {n}", brand=f"Make {n % 3}", specs={"Weight": f"{n % 4 + 1} kg"}) for n in range(9))
     )
     before = contents(database), store.search("lamp", brand="Make 1").facets
-    for name, value in {
-        "_WORTH_PROCESSES": 0,
-        "_PIECE": 4,
-        "usable_cores": lambda: 2,
-        "index_products": None,
-    }.items():
+    for name, value in {"_WORTH_PROCESSES": 0, "PIECE": 4, "indexing_cores": lambda: 2}.items():
         monkeypatch.setattr(maintenance, name, value)
+    monkeypatch.setattr(index, "build_entries", None)
     maintenance.reindex(database, settings)
     assert (contents(database), store.search("lamp", brand="Make 1").facets) == before
+
+
+def test_a_long_queue_is_published_in_several_processes_with_the_same_result(database, settings, monkeypatch):
+    catalog = CatalogHarness(database, settings)
+    for number in range(9):
+        catalog.sell("Fernbox", f"{10 + number}", f"Lamp {number} of {number * 111} cm")
+    publish.publish_all(database, settings)
+    catalog.sell("Fernbox", "9", "Lamp 0 of 0 cm")
+    catalog.sell("Fernbox", "30", "Oak stool")
+    with database.write() as db:
+        mark_products(db, range(1, 10))
+    with monkeypatch.context() as patch:
+        for name, value in {"_WORTH_PROCESSES": 0, "PIECE": 4, "indexing_cores": lambda: 2}.items():
+            patch.setattr(publish, name, value)
+        patch.setattr(index, "build_entries", None)
+        publish.publish_all(database, settings)
+    assert not catalog.marked()
+    assert Store(database, settings).titles(sort="price")[::9] == ["Lamp 0 of 0 cm", "Oak stool"]
+    published = contents(database)[:2]
+    maintenance.reindex(database, settings)
+    assert contents(database)[:2] == published
+
+
+def test_an_unlisted_attribute_keeps_the_shops_wording(store):
+    store.add(*(goods(f"Lamp {n}", specs={"Širina senčnika": f"{n % 3 + 1} cm"}) for n in range(9)))
+    assert [each.label for each in store.search("lamp").facets.attributes] == ["Širina senčnika"]
 
 
 def test_cached_matches_follow_every_change(store, monkeypatch):
