@@ -21,7 +21,15 @@ def decode_page(
 
     Invalid bytes become U+FFFD. Raises ProcessLimitError if the page crashes w3lib.
     """
-    return _decode(f"text/html; charset={encoding}" if encoding else content_type, body, url)[1]
+    return decode_html(body, content_type, encoding, url)[0]
+
+
+def decode_html(
+    body: bytes, content_type: str | None, encoding: str | None, url: str | None
+) -> tuple[str, bool]:
+    """Return what `decode_page` does, and whether the body is just that text in UTF-8."""
+    used, text = _decode(f"text/html; charset={encoding}" if encoding else content_type, body, url)
+    return text, used == "utf-8" and not body.startswith(codecs.BOM_UTF8) and "\ufffd" not in text
 
 
 def decode_text(body: bytes, encoding: str | None = None) -> str:

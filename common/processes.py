@@ -204,7 +204,7 @@ def _unpickle_once(pickled: bytes) -> Any:
 
 def collect_less_often() -> None:
     """Raise the garbage collector's thresholds. Batch jobs make many objects and few cycles."""
-    gc.set_threshold(20_000, 10, 10)
+    gc.set_threshold(50_000, 20, 20)
 
 
 def tune_allocator() -> None:

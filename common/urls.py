@@ -105,6 +105,12 @@ def resolve_url(href: str, base: str | None = None, *, keep_fragment: bool = Fal
         return None
     if _PLAIN_URL.fullmatch(href):
         return href
+    return _parse_url(href, base, keep_fragment)
+
+
+@lru_cache(maxsize=256)
+def _parse_url(href: str, base: str | None, keep_fragment: bool) -> str | None:
+    """Cached, since reading a page resolves its own URL many times."""
     try:
         url: str = ada_url.join_url(base, href) if base else ada_url.normalize_url(href)
     except ValueError:
@@ -213,7 +219,7 @@ def _split_link(link: str | None) -> SplitResult:
 
 def _normal_path(path: str) -> str:
     path = _normal_escapes(path)
-    while (plain := _without_sessions(path)) != path:
+    while (";" in path or "(" in path) and (plain := _without_sessions(path)) != path:
         # Cutting can bare a dot segment, as in `/a/..;jsessionid=1`.
         path = ada_url.join_url("http://host/", f"http://host{plain}").removeprefix("http://host")
     return path or "/"

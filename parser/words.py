@@ -55,6 +55,8 @@ def _look_up(file: str, text: str) -> tuple[frozenset[str], frozenset[str], froz
     """Return the topics of the phrases that occur in the text, that start it, and that are all of it."""
     index = _phrases(file)
     words = words_of(text)
+    if _first_letters(file).isdisjoint([word[:3] for word in words]):
+        return _NOTHING
     line = " ".join(words) + " "
     anywhere, opening, whole = set(), set(), set()
     at = 0
@@ -85,6 +87,12 @@ def _phrases(file: str) -> dict[str, list[tuple[str, str]]]:
                 key = words[0] + " " if " " in phrase else phrase[:3]
                 index.setdefault(key, []).append((phrase, topic))
     return index
+
+
+@cache
+def _first_letters(file: str) -> frozenset[str]:
+    """Return the first three letters of every phrase. They rule most texts out."""
+    return frozenset(key[:3].rstrip() for key in _phrases(file))
 
 
 def opening_topics(file: str, text: str) -> frozenset[str]:

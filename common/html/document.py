@@ -6,7 +6,7 @@ from typing import Self
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
-from common.decoding import decode_page
+from common.decoding import decode_html
 from common.html.xpath import XPathTree
 from common.urls import resolve_url
 
@@ -19,14 +19,17 @@ _CSS_TOKEN = re.compile(
 class Document:
     """A page's text and URL, shared by everything that reads the page."""
 
-    def __init__(self, text: str, url: str | None = None) -> None:
+    def __init__(self, text: str, url: str | None = None, utf8: bytes | None = None) -> None:
+        """`utf8` is the same text encoded, if that is at hand."""
         self.text = text
         self.url = url
+        self._utf8 = utf8
 
     @classmethod
     def of(cls, body: bytes, url: str | None, content_type: str | None, encoding: str | None) -> Self:
         """Decode a page's bytes. `encoding` is the rule file's."""
-        return cls(decode_page(body, content_type, encoding, url), url)
+        text, is_plain_utf8 = decode_html(body, content_type, encoding, url)
+        return cls(text, url, body if is_plain_utf8 else None)
 
     @cached_property
     def tree(self) -> LexborHTMLParser:
@@ -34,7 +37,7 @@ class Document:
 
         A hostile page takes any amount of time and memory here: see common/processes.py.
         """
-        body = self.text.encode(errors="ignore")
+        body = self._utf8 or self.text.encode(errors="ignore")
         try:
             return LexborHTMLParser(body, options=LexborDocumentOptions.WO_EVENTS)
         except SelectolaxError as error:  # any input is HTML, so only an allocation can fail

@@ -164,6 +164,7 @@ def parse_page(
             markup.readings[address] = replace(reading, needs_javascript=True)
     else:
         markup.platform = detect_platform(document)
+    markup.hrefs = list(dict.fromkeys(markup.hrefs))
     return markup
 
 

@@ -114,9 +114,7 @@ class PageText:
     def __init__(self, root: LexborNode) -> None:
         self.root = root
         self.pieces: list[str] = []
-        self.controls: list[tuple[int, LexborNode]] = []
-        """The buttons and inputs, with their positions."""
-        self._nodes: list[LexborNode] = []
+        self._parents: list[LexborNode] = []
         self._starts: dict[int, int] = {}
         self._read(root)
         self._root = Element(root, None, 0, len(self.pieces))
@@ -124,28 +122,28 @@ class PageText:
         self._holders: dict[int, Element] = {}
 
     def _read(self, root: LexborNode) -> None:
-        pieces, nodes, starts = self.pieces, self._nodes, self._starts
-        count, unread = 0, False
+        pieces, parents, starts = self.pieces, self._parents, self._starts
+        count = 0
         walk = root.traverse(include_text=True, skip_empty=True)
         for node in islice(walk, limits.NODES_PER_PAGE):
             starts[node.mem_id] = count
-            tag = node.tag
-            if tag != "-text":
-                unread = tag in _UNREAD_TAGS and node.first_child is not None
-                if tag in ("button", "input"):
-                    self.controls.append((count, node))
-            elif unread:
-                unread = False
-            elif text := (node.text_content or "").strip():
+            if not node.is_text_node or (parent := node.parent) is None or parent.tag in _UNREAD_TAGS:
+                continue
+            if text := (node.text_content or "").strip():
                 is_single_spaced = text.isprintable() and "  " not in text
                 pieces.append(text if is_single_spaced else " ".join(text.split()))
-                nodes.append(node)
+                parents.append(parent)
                 count += 1
                 if count == limits.TEXTS_PER_PAGE:
                     note_limit(limits.TEXTS_PER_PAGE, "pieces of text")
                     return
         if next(walk, None):
             note_limit(limits.NODES_PER_PAGE, "elements and texts")
+
+    @cached_property
+    def controls(self) -> list[tuple[int, LexborNode]]:
+        """The buttons and inputs, with their positions."""
+        return [(self.position(node), node) for node in self.root.css("button, input") if node in self]
 
     def __contains__(self, node: LexborNode) -> bool:
         return node.mem_id in self._starts
@@ -162,7 +160,7 @@ class PageText:
         """Return the element that directly holds a piece."""
         element = self._holders.get(position)
         if element is None:
-            element = self._holders[position] = self.element(self._nodes[position].parent)
+            element = self._holders[position] = self.element(self._parents[position])
         return element
 
     def element(self, node: LexborNode | None) -> Element:

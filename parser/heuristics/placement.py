@@ -109,11 +109,13 @@ class Placement:
     def _links(self, node: LexborNode) -> tuple[set[str], set[str]]:
         """Return the other pages that an element links to by name, and those it links to by a picture."""
         if node.mem_id not in self._linked:
-            named, pictured = self._linked[node.mem_id] = set[str](), set[str]()
+            named: set[str] = set()
+            pictured: set[str] = set()
+            self._linked[node.mem_id] = named, pictured
             for link in node.css("a[href]")[:6]:
                 href, name = link.attrs.get("href") or "", link.text(strip=True)
                 if self._leads_away(href):
-                    if link.css_first("img") is not None:
+                    if any(each.tag == "img" for each in link.traverse()):
                         pictured.add(href)
                     if len(name) > 2 and (len(name) > 30 or not topics("prices", name) & _SMALL_PRINT):
                         named.add(href)

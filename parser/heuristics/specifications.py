@@ -19,7 +19,9 @@ _SECTION_NAME = re.compile(
     r"spec(?!ial)|attribut|techni|tehni|data-?sheet|propert|characteris|caracteris|eigenschaft|merkmal|lastnost",
     re.IGNORECASE,
 )
-_NAMED_BLOCKS = ", ".join(f"[class*={word} i]" for word in ("spec", "attribut", "techni", "propert"))
+_NAMED_BLOCKS = "*:is(div, section, p):is({})".format(
+    ", ".join(f"[class*={word} i]" for word in ("spec", "attribut", "techni", "propert"))
+)
 _CONTROLS = "select, input, button, textarea, table, dl"
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _MAX_ROWS = 1500
@@ -82,7 +84,7 @@ def _candidate_rows(root: LexborNode, text: PageText) -> Iterator[LexborNode]:
 def _read_plain_row(node: LexborNode, text: PageText) -> _Row | None:
     """Read the commonest row, two cells with nothing but text, without building its elements."""
     cells = list(islice(node.iter(), 3)) if node.tag == "tr" else []
-    if len(cells) != 2 or any(next(cell.iter(), None) for cell in cells):
+    if len(cells) != 2 or next(cells[0].iter(), None) or next(cells[1].iter(), None):
         return None
     start = text.position(cells[0])
     if text.position(cells[1]) != start + 1 or start + 1 >= len(text.pieces) or not cells[1].text().strip():

@@ -39,8 +39,8 @@ class _Choice(NamedTuple):
 
 def with_variant_names(offers: list[OfferDraft], document: Document, title: str) -> list[OfferDraft]:
     """Name the offers if nothing tells them apart yet, and the page has a different name for each."""
-    known = {(each.variant, value_of(each.title), str(value_of(each.attributes))) for each in offers}
-    if len(offers) < 2 or len(known) > 1:
+    known = ((each.variant, value_of(each.title), str(value_of(each.attributes))) for each in offers)
+    if len(offers) < 2 or len(set(known)) > 1:
         return offers
     for names in _name_lists(offers, document, title):
         if len(set(names) - {None}) == len(offers):
