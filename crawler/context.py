@@ -39,8 +39,8 @@ _MANY_PAGES = 16
 _SOME_PAGES, _SOON = 4, 1.5
 _LATE = 3.0
 # A commit costs as much as several pages, so those times grow by their own length for each so many visits.
-_MANY_VISITS = 150
-_UNSAVED_BYTES, _UNSAVED_BYTES_OF_ALL = 1_000_000, 64_000_000
+_MANY_VISITS = 50
+_UNSAVED_BYTES, _UNSAVED_BYTES_OF_ALL = 1_000_000, 48_000_000
 
 
 class ShopState:

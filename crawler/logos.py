@@ -5,6 +5,7 @@ from functools import partial
 
 from common import limits
 from common.clock import utc_now
+from common.compression import gzip_body
 from common.errors import InputError
 from common.logos import read_logo
 from common.processes import ProcessLimitError
@@ -65,7 +66,7 @@ async def _front_page(context: ShopContext, loader: PageLoader, front: PageResul
 
         response = await _get(context, str(context.scope.front), _PAGE, stay_on_site)
         page = await loader.open(
-            response.url, response.body, response.headers, with_offers=False, with_logo=True
+            response.url, gzip_body(response.body), response.headers, with_offers=False, with_logo=True
         )
     if page is None or page.is_challenge or page.is_maintenance:
         raise FetchError("the front page could not be read")

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from isal import isal_zlib
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, update
 
-from common import limits
+from common.compression import gunzip_body
 from common.errors import NotFoundError
 from storage.statements import chunks, insert_rows
 from storage.tables.shops import UNREAD, page, page_body
 
-_GZIP_WINDOW = 31
 _IS_CURRENT_OF = page.c.url_id.in_(bindparam("url_ids", expanding=True)) & page.c.is_current
 _SUPERSEDE = update(page).where(_IS_CURRENT_OF).values(is_current=False)
 _CURRENT_IDS = select(page.c.url_id, page.c.id).where(_IS_CURRENT_OF)
@@ -48,7 +46,7 @@ class FetchedPage:
         return self.headers.get("content-type")
 
     def body(self) -> bytes:
-        return isal_zlib.decompressobj(_GZIP_WINDOW).decompress(self.gzipped, limits.PAGE_BYTES)
+        return gunzip_body(self.gzipped)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,10 +86,6 @@ _STORED = (
     .where(page.c.id.in_(bindparam("ids", expanding=True)))
     .order_by(page.c.id)
 )
-
-
-def gzip_body(body: bytes) -> bytes:
-    return isal_zlib.compress(body, 2, _GZIP_WINDOW)
 
 
 def store_pages(db: Connection, shop_id: int, pages: Sequence[FetchedPage]) -> list[int]:

@@ -11,10 +11,10 @@ from benchmarks.crawl.nginx import Mall, serve_shops
 from benchmarks.crawl.race import compare, describe_shops, describe_usage
 from benchmarks.crawl.shops import Found, Shop, host_of
 from benchmarks.usage import Usage, compile_nakup, run_module
+from common.compression import gzip_body
 from common.errors import NakupError
 from nakup.cli.terminal import say
 from parser.saved_pages import SavedPage
-from storage.pages import gzip_body
 
 _ENDINGS = (".html", ".htm", ".html.gz", ".htm.gz")
 # The pages' own links are read, and lead to nothing that may be fetched.

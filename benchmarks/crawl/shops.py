@@ -14,7 +14,7 @@ from typing import NamedTuple
 from benchmarks.crawl.theme import TILES, Markup, Theme, path_of
 from benchmarks.goods import Good, as_sold
 from benchmarks.search.catalogue import Product, products, words
-from storage.pages import gzip_body
+from common.compression import gzip_body
 
 # The peers make no thumbnails, so the pictures are closed to all.
 CLOSED_PATHS = ("/cart", "/account", "/search", "/media")

@@ -51,7 +51,7 @@ _SHOPIFY_MOST_PRODUCTS = 25_000
 _PARENTS_A_REQUEST = 25
 _CLOSED_STATUSES = (401, 403, 404, 410)
 _SHOPIFY_SIGNS = re.compile(r"Shopify\.(?:shop|theme|currency)\b")
-_WOOCOMMERCE_SIGNS = re.compile(r"""/wc/store/|plugins/woocommerce|class=["'][^"'<>]{0,500}\bwoocommerce""")
+_WOOCOMMERCE_SIGNS = re.compile(r"""plugins/woocommerce|class=["'][^"'<>]{0,500}\bwoocommerce""")
 
 _Parents = Mapping[str, Offer] | None
 _Placed = Sequence[tuple[Offer, NormalizedUrl]]
@@ -98,7 +98,7 @@ class ProductListReader:
         """The list lacks the tax that the pages show, so it gives only the products' addresses."""
         self._is_tax_in_doubt = not context.state.has_catalog or context.is_time_to_explore
         self.url = _shopify_url(front) if platform == "shopify" else _woocommerce_url(front)
-        stated = _SHOPIFY_CURRENCY.search(front.text)
+        stated = _SHOPIFY_CURRENCY.search(front.decode())
         self._currency = stated[1] if stated else context.scope.rules.currency
 
     async def read_all(self) -> bool:
@@ -393,11 +393,15 @@ def _lacks_tax(listed: Decimal | None, others: Collection[Decimal]) -> bool:
 
 def hinted_platform(front: HtmlPage) -> str | None:
     """Guess the platform of a theme that lacks the bundled fingerprints. A wrong guess costs one request."""
-    text = front.text
+    text = front.decode()
     says_shopify = "x-shopid" in front.headers or "shopify" in front.headers.get("powered-by", "").lower()
     if says_shopify or _SHOPIFY_SIGNS.search(text):
         return "shopify"
-    return "woocommerce" if _WOOCOMMERCE_SIGNS.search(text) else None
+    return "woocommerce" if "/wc/store/" in text or _names_woocommerce(text) else None
+
+
+def _names_woocommerce(text: str) -> bool:
+    return "woocommerce" in text and _WOOCOMMERCE_SIGNS.search(text) is not None
 
 
 def _number(response: Response, header: str) -> int | None:
@@ -410,12 +414,13 @@ def _shopify_url(front: HtmlPage) -> str:
 
     Where markets share a folder, Shopify chooses by the visitor's address, so the country is named too.
     """
-    root = _SHOPIFY_ROOT.search(front.text)
+    text = front.decode()
+    root = _SHOPIFY_ROOT.search(text)
     first = "".join(f"/{step}" for step in front.address.segments[:1] if step not in _SHOPIFY_ROUTES)
     folder = root[1].rstrip("/") if root else first
     stated = {
-        "country": _SHOPIFY_COUNTRY.search(front.text),
-        "currency": _SHOPIFY_CURRENCY.search(front.text),
+        "country": _SHOPIFY_COUNTRY.search(text),
+        "currency": _SHOPIFY_CURRENCY.search(text),
     }
     market = "".join(f"&{name}={found[1]}" for name, found in stated.items() if found)
     return f"{front.address.origin}{folder}/products.json?limit={PAGE_SIZES['shopify']}{market}"

@@ -51,7 +51,7 @@ from storage.shops import Health, get_shop, set_health
 from storage.tables.crawl import frontier
 from storage.tables.offers import offer
 
-_BATCH, _SLOW_BATCH, _SKIPPING_BATCH = 20, 6, 300
+_BATCH, _SKIPPING_BATCH = 20, 300
 # A verdict ends a wait. Without one, a visit still looks whether its shop was edited or its pages went.
 _FIRST_WAIT, _LONGEST_WAIT = 1.0, 4.0
 _COUNT_SECONDS = 20
@@ -123,13 +123,7 @@ class PageLoop:
             self._is_new = False
         context.templates = load_templates(db, shop.id, context.templates)
         progress = apply_verdicts(db, shop.id, shop.rules_version, context.traps, context.revisits)
-        size = (
-            _SKIPPING_BATCH
-            if self._is_skipping
-            else _SLOW_BATCH
-            if context.session.throttle.delay > 0.3
-            else _BATCH
-        )
+        size = _SKIPPING_BATCH if self._is_skipping else _BATCH
         entries = due_entries(db, shop.id, size) if shop.url else []
         if len(entries) < size:
             context.summary.waiting = len(entries)

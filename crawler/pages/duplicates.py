@@ -231,7 +231,7 @@ class DuplicateDetector:
         candidate = ComparedPage(address, entry)
         if copy and copy.confirmed_at >= context.started_at:
             with suppress(ProcessLimitError):
-                candidate.page = await self._loader.open(copy.url, copy.body(), copy.headers)
+                candidate.page = await self._loader.open(copy.url, copy.gzipped, copy.headers)
             return candidate
         if entry is None:
             is_wanted = may_request and not context.scope.skip(address)

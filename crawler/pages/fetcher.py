@@ -22,7 +22,7 @@ from crawler.pages.markup import HtmlPage
 from crawler.urls.scope import UrlSource
 from crawler.urls.shapes import selectors_of
 from crawler.urls.skips import Skip
-from storage.pages import FetchedPage, gzip_body
+from storage.pages import FetchedPage
 
 log = logging.getLogger(__name__)
 
@@ -234,7 +234,7 @@ class PageFetcher:
             url_id=entry.id,
             url=entry.url,
             headers={name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers},
-            gzipped=response.gzipped or gzip_body(response.body),
+            gzipped=result.pack(),
             body_hash=result.body_hash,
             fetched_at=utc_now(),
         )

@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import Any, TypeVar
 
 from common import limits, url_words
+from common.compression import gzip_body
 from common.processes import ProcessLimitError, Reused
 from common.text import digest_of
 from common.urls import split_url
@@ -52,6 +53,14 @@ class PageResult:
     def body_hash(self) -> str:
         # Three times as fast as `digest_of` where the processor has instructions for it, as most do.
         return sha256(self.response.body).hexdigest()[:32]
+
+    def pack(self) -> bytes:
+        """Return the body gzipped, and keep only that form and its hash."""
+        response = self.response
+        if response.body or response.gzipped is None:
+            _ = self.body_hash
+            response.gzipped, response.body = response.gzipped or gzip_body(response.body), b""
+        return response.gzipped
 
     def repeats(self, entry: FrontierEntry) -> bool:
         """Whether it is the product page that is stored, byte for byte, and so says no more than a 304."""
@@ -197,7 +206,7 @@ class PageLoader:
         if page is shell:
             return result, None
         page.logo_links = shell.logo_links
-        rendered = replace(response, headers=dict(page.headers), body=page.body, gzipped=None)
+        rendered = replace(response, headers=dict(page.headers), body=page.body, gzipped=page.gzipped)
         return _with_page(PageResult(rendered), page), target
 
     async def _parse_html(self, result: PageResult, entry: FrontierEntry | None) -> PageResult:
@@ -213,7 +222,7 @@ class PageLoader:
         is_unchanged = entry and entry.has_offers and entry.body_hash == result.body_hash
         with_offers, is_front = result.is_usable and not is_unchanged, entry is not None and entry.depth == 0
         try:
-            page = await self.open(response.url, response.body, response.headers, with_offers, is_front)
+            page = await self.open(response.url, result.pack(), response.headers, with_offers, is_front)
         except ProcessLimitError as error:
             result.unreadable = str(error) if result.is_usable else None
             return result
@@ -227,7 +236,7 @@ class PageLoader:
     async def open(
         self,
         url: str,
-        body: bytes,
+        gzipped: bytes,
         headers: Mapping[str, str],
         with_offers: bool = True,
         with_logo: bool = False,
@@ -235,11 +244,12 @@ class PageLoader:
         """Parse a body for its links and offers. Raises ProcessLimitError."""
         scope = self._context.scope
         address, shopper = scope.respell(split_url(url)), self._shopper() if with_offers else None
+        templates = self._context.templates
         markup = await self._in_parser(
-            parse_page, url, address, body, headers, self._rules, shopper, self._context.templates, with_logo
+            parse_page, url, address, gzipped, headers, self._rules, shopper, templates, with_logo
         )
         return HtmlPage(
-            **vars(markup), address=address, body=body, headers=headers, encoding=scope.rules.encoding
+            **vars(markup), address=address, gzipped=gzipped, headers=headers, encoding=scope.rules.encoding
         )
 
     async def read(self, page: HtmlPage) -> ParseResult:

@@ -7,12 +7,12 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 from selectolax.lexbor import LexborNode
 
 from common import limits
+from common.compression import gunzip_body
 from common.decoding import decode_page
 from common.html.document import Document
 from common.html.text import visible_text
@@ -115,14 +115,17 @@ class HtmlPage(PageMarkup):
     """A fetched page, with what was found in it."""
 
     address: NormalizedUrl
-    body: bytes
+    gzipped: bytes
+    """Hundreds of pages can be in memory at once, and few are looked at again."""
     headers: Mapping[str, str]
     encoding: str | None = None
     """The rule file's."""
 
-    @cached_property
-    def text(self) -> str:
-        """The decoded body."""
+    @property
+    def body(self) -> bytes:
+        return gunzip_body(self.gzipped)
+
+    def decode(self) -> str:
         return decode_page(self.body, self.headers.get("content-type"), self.encoding, str(self.address))
 
 
@@ -139,7 +142,7 @@ def looks_like_html(body: bytes) -> bool:
 def parse_page(
     url: str,
     address: NormalizedUrl,
-    body: bytes,
+    gzipped: bytes,
     headers: Mapping[str, str],
     rules: Rules,
     shopper: Shopper | None,
@@ -147,7 +150,7 @@ def parse_page(
     with_logo: bool = False,
 ) -> PageMarkup:
     """Parse the page that `url` served. Without a shopper its offers are not read."""
-    document = parse_html(body, str(address), headers.get("content-type"), rules)
+    document = parse_html(gunzip_body(gzipped), str(address), headers.get("content-type"), rules)
     markup = PageMarkup(directives=_header_directives(headers), language=document.root.attrs.get("lang"))
     with collect_notes() as markup.notes:
         _read_links(markup, document, url)
@@ -164,7 +167,6 @@ def parse_page(
             markup.readings[address] = replace(reading, needs_javascript=True)
     else:
         markup.platform = detect_platform(document)
-    markup.hrefs = list(dict.fromkeys(markup.hrefs))
     return markup
 
 

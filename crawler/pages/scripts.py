@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select, update
 from catalog.offers.model import PageKind
 from common import limits
 from common.clock import utc_now
+from common.compression import gzip_body
 from common.processes import ProcessLimitError
 from crawler.browser.chromium import NoBrowserError, RenderError, find_chromium
 from crawler.browser.render import PageRender, Rendering
@@ -152,7 +153,7 @@ class ScriptRunner:
                     raise RenderError(f"its scripts draw more than {limits.PAGE_BYTES // limits.MB} MB")
                 opened.clear()
                 try:
-                    opened[html] = await self._open_page(response.url, body, headers)
+                    opened[html] = await self._open_page(response.url, gzip_body(body), headers)
                 except ProcessLimitError as error:
                     raise RenderError(f"once it is rendered, {error}") from error
             return opened[html]
@@ -162,7 +163,7 @@ class ScriptRunner:
             reading = page.readings.get(page.address)
             return reading is None or has_price(reading) or reading.kind is PageKind.LISTING
 
-        document = replace(response, headers=headers, body=_encode(shell.text))
+        document = replace(response, headers=headers, body=_encode(shell.decode()))
         async with context.resources.browsers.page(context.scope.rules.locale) as blank:
             rendering = await PageRender(document, self._sender, context.scope.is_own).run(blank, is_complete)
         return rendering, await open_html(rendering.html)

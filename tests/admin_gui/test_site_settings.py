@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from catalog.search.index import load_index_state
 from common.clock import utc_now
+from common.compression import gzip_body
 from common.settings import load_settings
 from crawler.engine.scheduler import crawl
 from crawler.plan import CrawlDue
@@ -18,7 +19,7 @@ from nakup.worker.pipeline import open_pipeline
 from parser.feeds.load import load_feed
 from parser.stage.reparse import parse_pages
 from storage.leases import Worker
-from storage.pages import FetchedPage, gzip_body, store_pages
+from storage.pages import FetchedPage, store_pages
 from storage.site_settings import save_choices, settings_now
 from storage.tables.offers import offer, product
 from tests.admin_gui.client import AdminClient, visible_text

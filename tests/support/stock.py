@@ -8,8 +8,9 @@ from catalog.ingest.store import ingest_offers
 from catalog.offers.model import Availability, Offer, OfferSource
 from catalog.publish import publish_all
 from common.clock import utc_now
+from common.compression import gzip_body
 from common.text import digest_of
-from storage.pages import FetchedPage, gzip_body, store_pages
+from storage.pages import FetchedPage, store_pages
 
 
 def sell(database, settings, shop, title, price, availability=Availability.IN_STOCK, **fields):

@@ -5,8 +5,9 @@ import re
 from playwright.sync_api import expect
 
 from common.clock import utc_now
+from common.compression import gzip_body
 from common.text import digest_of
-from storage.pages import FetchedPage, gzip_body, store_pages
+from storage.pages import FetchedPage, store_pages
 from storage.rule_versions import rule_text, save_rules
 from storage.shops import get_shop
 from tests.parser.rules.shops import PRODUCTS

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from catalog.ingest.delisting import count_waiting_delistings
 from catalog.offers.hiding import hide_offer
 from crawler.engine import shop_move
-from crawler.http import client
+from crawler.http import connections
 from storage.shop_moves import open_move
 from storage.tables.offers import price_change
 from storage.tables.shops import image
@@ -344,7 +344,7 @@ def test_a_move_to_https_keeps_offers_and_history(operator, site, new_site, tmp_
     subprocess.run([*openssl, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    monkeypatch.setattr(client, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr(connections, "_tls", lambda: ssl.create_default_context(cafile=certificate))
     secure = new_site(tls=tls)
     site.sell(3)
     paths = secure.sell(3)

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common import limits
+from common.compression import gzip_body
 from common.urls import split_url
 from crawler.pages.markup import parse_page
 from site_rules.model import Rules
@@ -14,7 +15,7 @@ MENU = '<a href="/menu">Menu</a>' * 30
 
 def opened(html, **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    return parse_page(URL, split_url(URL), html.encode(), headers, Rules(), None)
+    return parse_page(URL, split_url(URL), gzip_body(html.encode()), headers, Rules(), None)
 
 
 @pytest.mark.parametrize("menu", ["", MENU])

@@ -1,5 +1,6 @@
 import pytest
 
+from common.compression import gzip_body
 from common.urls import split_url
 from crawler.pages.markup import parse_page
 from parser.models import Shopper
@@ -34,5 +35,5 @@ UNPRICED = '<script type="application/ld+json">{"@type": "Product", "name": "Oak
     ids=lambda value: str(value)[-60:],
 )
 def test_tells_a_page_that_waits_for_its_scripts(html, awaits):
-    markup = parse_page(URL, split_url(URL), html.encode(), {}, Rules(), Shopper())
+    markup = parse_page(URL, split_url(URL), gzip_body(html.encode()), {}, Rules(), Shopper())
     assert markup.readings[split_url(URL)].needs_javascript is awaits

@@ -5,13 +5,14 @@ from sqlalchemy import update
 
 from common import limits
 from common.clock import utc_now
+from common.compression import gzip_body
 from common.html.document import Document
 from parser.learning.backtest import run_backtest
 from parser.learning.repair import RedesignedPage, propose_repair, repair_rule_text
 from parser.rules.apply import apply_rules
 from parser.rules.breakage import find_broken_rules
 from site_rules.loader import parse_rules
-from storage.pages import FetchedPage, gzip_body, store_pages
+from storage.pages import FetchedPage, store_pages
 from storage.rule_versions import rule_text, save_rules
 from storage.shops import get_shop
 from storage.tables.shops import page

@@ -4,10 +4,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from common.clock import utc_now
+from common.compression import gzip_body
 from common.html.document import Document
 from parser.rules.apply import apply_rules
 from site_rules.loader import parse_rules
-from storage.pages import FetchedPage, gzip_body
+from storage.pages import FetchedPage
 
 
 class Product(NamedTuple):
