@@ -74,7 +74,8 @@ def _publish_in_pieces(
     def store(db: Connection, piece: Sequence[int], entries: Entries | None) -> None:
         indexer.store(db, piece, entries, with_stored_choices(db, settings))
 
-    with ParallelIndexer(database.url, settings_now(database, settings), state) as indexer:
+    children = indexing_cores() - 1  # Summarising and storing take a core.
+    with ParallelIndexer(database.url, settings_now(database, settings), state, children) as indexer:
         started = []
         for piece in chunks(product_ids, PIECE):
             database.retrying(partial(summarise, piece=piece))

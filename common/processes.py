@@ -214,6 +214,12 @@ def tune_allocator() -> None:
             mallopt(option, value)
 
 
+def release_free_memory() -> None:
+    """Have glibc return the free parts of its heaps, which Python's own objects cannot reuse."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 # What follows runs in the child.
 
 _is_child = False

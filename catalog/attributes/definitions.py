@@ -46,7 +46,7 @@ class Definition:
         return UNITS[self.unit].dimension if self.unit and not self.own_units else None
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4096)
 def name_key(label: str) -> str:
     """Spell a shop's name for an attribute as it is in URLs: `Water tank:` gives `water_tank`."""
     return "_".join(re.findall("[a-z0-9]+", transliterate(fold(label))))[:MAX_NAME_LENGTH].rstrip("_")

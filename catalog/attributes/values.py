@@ -49,7 +49,7 @@ class Attribute(NamedTuple):
     """The shop's name for an attribute that attributes.toml does not list."""
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=8192)
 def read_stated(label: str, text: str) -> tuple[str, Attribute] | None:
     """Return the name and value for one row of a table, or None if it states nothing."""
     label, text = collapse_spaces(label).rstrip(": "), collapse_spaces(text)

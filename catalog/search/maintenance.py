@@ -158,6 +158,6 @@ def _finish_rebuild(
 
 def _index_in_processes(db: Connection, ids: Sequence[int], settings: Settings, state: IndexState) -> None:
     pieces = list(chunks(ids, PIECE))
-    with ParallelIndexer(db.engine.url, settings, state) as indexer:
+    with ParallelIndexer(db.engine.url, settings, state, indexing_cores()) as indexer:
         for piece, built in zip(pieces, list(map(indexer.start, pieces)), strict=True):
             indexer.store(db, piece, built.result(), settings)

@@ -37,9 +37,9 @@ class ParallelIndexer:
     is overwritten.
     """
 
-    def __init__(self, url: URL, settings: Settings, state: IndexState) -> None:
+    def __init__(self, url: URL, settings: Settings, state: IndexState, processes: int) -> None:
         self._url, self._settings, self._language = url, settings, state.language
-        self._threads = ThreadPoolExecutor(indexing_cores(), thread_name_prefix="index")
+        self._threads = ThreadPoolExecutor(processes, thread_name_prefix="index")
 
     def __enter__(self) -> Self:
         return self

@@ -17,6 +17,7 @@ from catalog.ingest.delisting import count_waiting_delistings, delist_after_craw
 from catalog.maintenance import queue_outdated_products
 from catalog.offers.counts import ShopCounts, count_offers_by_shop
 from catalog.publish import count_unmatched, count_unpublished, newest_mark_id, newest_offer_id
+from common.cores import one_core
 from common.errors import DeadlockError, NakupError
 from common.processes import ProcessStartError, stop_idle_processes
 from common.settings import Settings
@@ -147,7 +148,10 @@ def crawl_now(database: Database, settings: Settings, plan: CrawlNow, stop: thre
 
 @contextmanager
 def _reading_beside(pipeline: Pipeline, stop: threading.Event) -> Iterator[None]:
-    """Reread, match and publish while the block runs. If no parser can start, stop the crawl and raise."""
+    """Reread, match and publish while the block runs. If no parser can start, stop the crawl and raise.
+
+    The parser processes have the cores meanwhile, so helpers for matching or indexing would only take memory.
+    """
     errors: list[ProcessStartError] = []
 
     def parse() -> int:
@@ -158,8 +162,9 @@ def _reading_beside(pipeline: Pipeline, stop: threading.Event) -> Iterator[None]
             stop.set()
             return 0
 
+    jobs = {"parse": parse, "match": one_core()(pipeline.match), "publish": one_core()(pipeline.publish)}
     loops = reading_loops(pipeline)
-    with running(loops | {"parse": loops["parse"]._replace(job=parse)}):
+    with running(loops | {name: loops[name]._replace(job=job) for name, job in jobs.items()}):
         yield
     if errors:
         raise errors[0]

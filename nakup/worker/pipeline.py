@@ -18,6 +18,7 @@ from catalog.alerts.outbox import send_batch
 from catalog.matching.stage import match_batch
 from catalog.publish import publish_batch
 from common.process_pool import SLOW_CALLS
+from common.processes import release_free_memory
 from common.settings import Settings
 from crawler.engine.scheduler import crawl
 from crawler.plan import CrawlDue, CrawlNow, CrawlProgress, ShopSummary
@@ -118,7 +119,10 @@ class Pipeline:
 
     def _with_lease(self, lease: str, job: Callable[[Database, Settings], int]) -> int:
         with self.worker.lease(lease) as acquired:
-            return job(self.database, self._settings_now()) if acquired else 0
+            handled = job(self.database, self._settings_now()) if acquired else 0
+        if handled:
+            release_free_memory()
+        return handled
 
     def _report(self, parsed: ParseSummary) -> int:
         for failure in parsed.failures:
