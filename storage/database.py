@@ -21,7 +21,7 @@ _POOL = {"pool_size": 16, "max_overflow": 32, "pool_use_lifo": True}
 _SQLITE_PRAGMAS = (
     "synchronous = NORMAL",
     "foreign_keys = ON",
-    "cache_size = -4000",
+    "cache_size = -16000",
     "journal_size_limit = 67108864",
     "wal_autocheckpoint = 4000",
 )
