@@ -56,8 +56,10 @@ class _BatchPlan:
     """The groups that are new or have changed."""
     left: dict[int, int]
     """Offers that leave their product, and that product."""
+    changed_offers: list[int]
+    """Those whose profile changed."""
     changed_products: set[int]
-    """Products with an offer whose profile changed."""
+    """The products that they were in."""
     index: TermIndex
     changed_terms: set[str]
 
@@ -130,6 +132,7 @@ def plan_batch(db: Connection, limit: int) -> _BatchPlan | None:
         result,
         groups,
         left,
+        [entry.id for entry in changed],
         changed_products,
         repository.index,
         changed_terms,
@@ -235,9 +238,10 @@ def _save(db: Connection, plan: _BatchPlan) -> None:
         ],
     )
     drop_obsolete_suggestions(db, {product_of[members[0].id] for members in plan.groups if len(members) > 1})
-    # An offer that stays in its product changes nothing by being matched again.
+    # An offer that keeps its product and its profile changes nothing by being matched again.
     moved = [key for key, before in plan.products_before.items() if product_of[key] != before]
-    mark_products(db, [*plan.left.values(), *(product_of[key] for key in [*moved, *plan.left])])
+    changed = [*moved, *plan.left, *plan.changed_offers]
+    mark_products(db, [*plan.left.values(), *(product_of[key] for key in changed)])
 
 
 def _changed_meanwhile(db: Connection, plan: _BatchPlan) -> set[int]:

@@ -19,9 +19,7 @@ _SECTION_NAME = re.compile(
     r"spec(?!ial)|attribut|techni|tehni|data-?sheet|propert|characteris|caracteris|eigenschaft|merkmal|lastnost",
     re.IGNORECASE,
 )
-_NAMED_BLOCKS = "*:is(div, section, p):is({})".format(
-    ", ".join(f"[class*={word} i]" for word in ("spec", "attribut", "techni", "propert"))
-)
+_NAMED_BLOCKS = ", ".join(f"[class*={word} i]" for word in ("spec", "attribut", "techni", "propert"))
 _CONTROLS = "select, input, button, textarea, table, dl"
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _MAX_ROWS = 1500

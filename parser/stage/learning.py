@@ -1,6 +1,7 @@
 """The learning stage: samples a shop's stored pages, learns its templates, and has pages reread with them."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -53,6 +54,8 @@ _PLAIN_PAGES, _PLAIN_OF_A_KIND = 12, 3
 _FAST_PATH_PAGES = 300
 """From this many plain pages on, the fast path saves more than learning it costs."""
 _TITLES_COMPARED = 24
+_REPEATED_SHARE = 0.5
+"""A word need not be in every title: a shop can have two layouts, or titles from a feed."""
 _NEWEST = 5000
 """The sample is drawn from this many of a shop's newest pages."""
 _MIN_NEW_PAGES, _MAX_NEW_PAGES = 24, 1000
@@ -146,7 +149,7 @@ def learn_shop(database: Database, settings: Settings, shop_id: int) -> Learning
 
 
 def _needs_templates(db: Connection, shop_id: int) -> bool:
-    """False for a small shop whose product pages are all plain, and whose titles share no word to strip."""
+    """False for a small shop whose product pages are all plain, and whose titles repeat no word to strip."""
     if db.scalar(_HAS_OTHER_PAGES, {"shop": shop_id}):
         return True
     url_ids = db.scalars(_PLAIN_URL_IDS, {"shop": shop_id}).all()
@@ -154,7 +157,8 @@ def _needs_templates(db: Connection, shop_id: int) -> bool:
         return True
     titles = db.scalars(_TITLES, {"url_ids": _spread(url_ids, _TITLES_COMPARED)})
     words = [set(title.split()) for title in titles if title]
-    return not words or bool(set.intersection(*words))
+    counts = Counter(word for title in words for word in title)
+    return not words or max(counts.values()) >= _REPEATED_SHARE * len(words)
 
 
 class _Sample(NamedTuple):

@@ -8,6 +8,7 @@ from catalog.attributes.labels import label_variants
 from catalog.attributes.reading import read_attributes
 from catalog.matching.profile import OfferIdentity, build_profile
 from catalog.products.families import family_keys
+from catalog.publish import publish_batch
 from nakup.demo.products import opening_stock, profiles
 from tests.catalog.matching.market import Market
 
@@ -87,6 +88,16 @@ def test_siblings_link_through_each_other_and_part_when_the_link_goes(database, 
     assert family is not None
     market.sell("b:2", "Norvik Arc 5 256 GB", gtin=GTIN)
     assert market.product(small).family == market.product(middle).family != market.product(large).family
+
+
+def test_a_retitled_product_leaves_its_family_if_it_is_published_before_matching(database, settings):
+    market = Market(database, settings)
+    small = market.sell("a:1", "Norvik Arc 5 phone 128 GB")
+    other = market.sell("a:2", "Norvik Arc 5 phone 256 GB")
+    market.store("a:2", "Zelmo garden hose QX9000 green")
+    publish_batch(database, settings)
+    market.settle()
+    assert market.product(small).family != market.product(other).family
 
 
 def test_variants_are_named_by_the_attributes_that_tell_them_apart():

@@ -21,6 +21,8 @@ def attributes(html):
         "<dl><div><dt>Farbe</dt><dd>rot</dd></div><div><dt>Sitz</dt><dd>Eiche</dd></div></dl>",
         "<ul><li>Farbe: rot</li><li><b>Sitz:</b> Eiche</li><li>Very sturdy</li></ul>",
         '<div class="specs"><div><span>Farbe</span><span>rot</span></div><p>Sitz: Eiche</p></div>',
+        '<article class="specs"><p>Farbe: rot</p><p>Sitz: Eiche</p></article>',
+        '<product-specs class="specs"><div>Farbe: rot</div><div>Sitz: Eiche</div></product-specs>',
         TABLE.replace(
             "</table>", "<tr><td>Montage</td><td>9,00 €</td></tr><tr><td>SKU</td><td>7</td></tr></table>"
         ),

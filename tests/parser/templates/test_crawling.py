@@ -10,7 +10,7 @@ from sqlalchemy import delete, func, select, update
 from parser.stage import learning
 from parser.templates.stored import load_templates
 from storage.rule_versions import save_rules
-from storage.tables.offers import price_change
+from storage.tables.offers import offer, price_change
 from storage.tables.shops import OUTDATED, learned_templates, page
 from tests.crawler import site as pages
 from tests.crawler.site import Site
@@ -151,3 +151,13 @@ def test_a_plain_shop_is_learned_if_its_titles_repeat_words(nakup, site):
     site.pages = plain_shop(12, "Bargain | {}")
     nakup("crawl")
     assert "Mug0" in exported(nakup)
+
+
+@sqlite_only
+def test_a_plain_shop_is_learned_if_only_most_of_its_stored_titles_repeat_words(nakup, database, site):
+    site.pages = plain_shop(12)
+    nakup("crawl")
+    with database.write() as db:
+        assert not learning._needs_templates(db, 1)
+        db.execute(update(offer).where(offer.c.id > 3).values(title="Bargain " + offer.c.title))
+        assert learning._needs_templates(db, 1)

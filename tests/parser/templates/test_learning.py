@@ -146,6 +146,9 @@ def test_a_button_that_waits_for_a_choice_is_not_taken_for_sold_out():
         ("<p>Zorp: {price}<p>Was 945,30 €", "Add to cart", False),
         ("{price}", "Zorp blik", False),
         ("{price}<p>Zorp: 4006381333931", "Add to cart", False),
+        ("{price}<p>Zorp: 96385074", "Add to cart", False),
+        ("{price}<p>Zorp: 4006381-333931", "Add to cart", False),
+        ("{price}<p>Zorp: 96385075", "Add to cart", True),
     ],
 )
 def test_a_page_asks_for_no_learning_only_if_all_around_its_markup_is_understood(shown, button, is_plain):
