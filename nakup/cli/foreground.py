@@ -17,7 +17,7 @@ from catalog.ingest.delisting import count_waiting_delistings, delist_after_craw
 from catalog.maintenance import queue_outdated_products
 from catalog.offers.counts import ShopCounts, count_offers_by_shop
 from catalog.publish import count_unmatched, count_unpublished, newest_mark_id, newest_offer_id
-from common.cores import one_core
+from common.cores import reserve_cores
 from common.errors import DeadlockError, NakupError
 from common.processes import ProcessStartError, stop_idle_processes
 from common.settings import Settings
@@ -150,7 +150,7 @@ def crawl_now(database: Database, settings: Settings, plan: CrawlNow, stop: thre
 def _reading_beside(pipeline: Pipeline, stop: threading.Event) -> Iterator[None]:
     """Reread, match and publish while the block runs. If no parser can start, stop the crawl and raise.
 
-    The parser processes have the cores meanwhile, so helpers for matching or indexing would only take memory.
+    Matching and publishing leave a core to the crawl. On two cores they then start no child process.
     """
     errors: list[ProcessStartError] = []
 
@@ -162,7 +162,8 @@ def _reading_beside(pipeline: Pipeline, stop: threading.Event) -> Iterator[None]
             stop.set()
             return 0
 
-    jobs = {"parse": parse, "match": one_core()(pipeline.match), "publish": one_core()(pipeline.publish)}
+    beside = reserve_cores(1)
+    jobs = {"parse": parse, "match": beside(pipeline.match), "publish": beside(pipeline.publish)}
     loops = reading_loops(pipeline)
     with running(loops | {name: loops[name]._replace(job=job) for name, job in jobs.items()}):
         yield
