@@ -28,6 +28,8 @@ BATCH = 1000
 
 # With fewer marks waiting, starting processes costs more than they save.
 _WORTH_PROCESSES = 8000
+# The queue has no index on its products, so only this many marks are searched for repeats.
+_LOOK_AHEAD = 200_000
 
 _publishing_due_changes = threading.Lock()
 
@@ -40,9 +42,10 @@ def publish_batch(database: Database, settings: Settings) -> int:
         state = load_index_state(db) if is_long else None
         oldest = select(stale_product).order_by(stale_product.c.id).limit(BATCH * (2 * cores if state else 1))
         marks = db.execute(oldest).all()
-    if not marks:
-        return 0
-    product_ids, mark_ids = sorted({mark.product_id for mark in marks}), [mark.id for mark in marks]
+        if not marks:
+            return 0
+        product_ids = sorted({mark.product_id for mark in marks})
+        mark_ids = [mark.id for mark in marks] + _later_marks(db, product_ids, marks[-1].id)
 
     def publish(db: Connection) -> None:
         if state is None:
@@ -58,7 +61,17 @@ def publish_batch(database: Database, settings: Settings) -> int:
     if state:
         _publish_in_pieces(database, product_ids, settings, state)
     database.retrying(publish)
-    return len(marks)
+    return len(mark_ids)
+
+
+def _later_marks(db: Connection, product_ids: Sequence[int], after_id: int) -> list[int]:
+    """A product is marked for each shop's change, and publishing it once covers all that came before."""
+    ahead = select(stale_product.c.id).where(stale_product.c.id.between(after_id + 1, after_id + _LOOK_AHEAD))
+    return [
+        mark_id
+        for chunk in chunks(product_ids, BATCH)
+        for mark_id in db.scalars(ahead.where(stale_product.c.product_id.in_(chunk)))
+    ]
 
 
 def _publish_in_pieces(

@@ -1,0 +1,22 @@
+"""The publishing queue."""
+
+from sqlalchemy import select
+
+from catalog import publish
+from storage.publish_queue import mark_products
+from storage.tables.jobs import stale_product
+from tests.catalog.matching.market import Market
+
+
+def test_publishing_clears_a_products_later_marks_but_no_new_one(database, settings, monkeypatch):
+    market = Market(database, settings)
+    lamp, stool = market.sell("a:1", "Norvik desk lamp"), market.sell("a:2", "Zelmo oak stool")
+    with database.write() as db:
+        for product_id in lamp, stool, lamp, stool, lamp:
+            mark_products(db, [product_id])
+    monkeypatch.setattr(publish, "BATCH", 1)
+    monkeypatch.setattr(publish, "fire_alerts", lambda db, ids, _: mark_products(db, ids))
+    assert publish.publish_batch(database, settings) == 3
+    with database.read() as db:
+        queue = db.scalars(select(stale_product.c.product_id).order_by(stale_product.c.id)).all()
+    assert queue == [stool, stool, lamp]
