@@ -60,7 +60,9 @@ def drain_pipeline(pipeline: Pipeline, stop: threading.Event, shop_ids: Collecti
     queue_outdated_products(pipeline.database, pipeline.settings)
     _drain(pipeline.database, stop, "Matching offers", pipeline.match, newest_offer_id, count_unmatched)
     learn_categories(pipeline.database, pipeline.settings)
-    _drain(pipeline.database, stop, "Indexing products", pipeline.publish, newest_mark_id, count_unpublished)
+    # Publishing a product queues those of earlier batches that join its family.
+    for label in "Indexing products", "Grouping variants":
+        _drain(pipeline.database, stop, label, pipeline.publish, newest_mark_id, count_unpublished)
 
 
 def _read_and_learn(pipeline: Pipeline, stop: threading.Event, shop_ids: Collection[int]) -> None:
