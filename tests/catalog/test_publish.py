@@ -27,6 +27,7 @@ def test_a_command_also_publishes_the_products_that_a_new_variant_links(database
     market = Market(database, settings)
     market.sell("a:1", "Norvik Arc 5 phone 128 GB")
     market.sell("b:1", "Mobilnik Norvik Arc 5 z zaslonom 512 GB")
+    match_and_publish(database, settings)
     market.store("a:2", "Norvik Arc 5 phone 256 GB", gtin="4006381333931")
     market.store("b:2", "Mobilnik Norvik Arc 5 z zaslonom 256 GB", gtin="4006381333931")
     match_and_publish(database, settings)
