@@ -25,6 +25,7 @@ _SQLITE_PRAGMAS = (
     "journal_size_limit = 67108864",
     "wal_autocheckpoint = 4000",
 )
+_SMALL_CACHE = "PRAGMA cache_size = -4000"
 
 
 def database_url(settings: Settings) -> URL:
@@ -154,6 +155,12 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def use_small_caches(self) -> None:
+        """For a process that mostly writes: each commit empties its other SQLite connections' caches."""
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", lambda connection, _: connection.execute(_SMALL_CACHE))
+            self.engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

@@ -21,6 +21,7 @@ def crawl_command(names: tuple[str, ...], full: bool, max_pages: int | None) -> 
     with stop_signal() as stop, open_installation() as (settings, database):
         shop_ids = [shop.id for shop in chosen_shops(database, names)]
         if shop_ids:
+            database.use_small_caches()
             crawl_now(database, settings, CrawlNow(shop_ids=shop_ids, full=full, max_pages=max_pages), stop)
         else:
             say("There are no shops yet. Add one with: nakup shop add https://shop.example")
