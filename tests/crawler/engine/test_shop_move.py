@@ -1,7 +1,6 @@
 """A shop that changes its address keeps its offers, with their history."""
 
 import ssl
-import subprocess
 
 import pytest
 from sqlalchemy import func, select
@@ -15,9 +14,8 @@ from storage.tables.offers import price_change
 from storage.tables.shops import image
 from storage.tables.shops import page as stored_page
 from tests.crawler.discovery.test_sources import Shopify
-from tests.crawler.site import Reply, page, picture, product, redirect
+from tests.crawler.site import Reply, make_certificate, page, picture, product, redirect
 from tests.support.marks import sqlite_only
-from tests.support.programs import require_program
 
 LIST_RULES = """currency = 'EUR'
 [[page]]
@@ -338,12 +336,7 @@ def test_another_language_of_the_shop_replaces_the_former(operator, site):
 @sqlite_only
 @pytest.mark.parametrize("host", ["shop.test", "www.shop.test"])
 def test_a_move_to_https_keeps_offers_and_history(operator, site, new_site, tmp_path, monkeypatch, host):
-    key, certificate = tmp_path / "key", tmp_path / "certificate"
-    make = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={host} -addext"
-    openssl = [require_program("openssl", "openssl"), *make.split(), f"subjectAltName=DNS:{host}"]
-    subprocess.run([*openssl, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = make_certificate(tmp_path, host)
     monkeypatch.setattr(connections, "_tls", lambda: ssl.create_default_context(cafile=certificate))
     secure = new_site(tls=tls)
     site.sell(3)
