@@ -59,7 +59,7 @@ def publish_batch(database: Database, settings: Settings) -> int:
         count_work(db, Stage.INDEX, len(product_ids))
 
     if state:
-        _publish_in_pieces(database, product_ids, settings, state)
+        _publish_in_pieces(database, product_ids, settings, state, cores)
     database.retrying(publish)
     return len(mark_ids)
 
@@ -75,7 +75,7 @@ def _later_marks(db: Connection, product_ids: Sequence[int], after_id: int) -> l
 
 
 def _publish_in_pieces(
-    database: Database, product_ids: Sequence[int], settings: Settings, state: IndexState
+    database: Database, product_ids: Sequence[int], settings: Settings, state: IndexState, cores: int
 ) -> None:
     """Commit each piece's summaries, and have other cores build its entries while the next is summarised."""
 
@@ -87,7 +87,7 @@ def _publish_in_pieces(
     def store(db: Connection, piece: Sequence[int], entries: Entries | None) -> None:
         indexer.store(db, piece, entries, with_stored_choices(db, settings))
 
-    children = indexing_cores() - 1  # Summarising and storing take a core.
+    children = cores - 1  # Summarising and storing take a core.
     with ParallelIndexer(database.url, settings_now(database, settings), state, children) as indexer:
         started = []
         for piece in chunks(product_ids, PIECE):

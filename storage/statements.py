@@ -10,12 +10,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import (
-    ColumnDefault,
-    Connection,
-    Dialect,
-    Table,
-)
+from sqlalchemy import ColumnDefault, Connection, Dialect, Table
 
 from storage.tables.jobs import mutex
 

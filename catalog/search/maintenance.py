@@ -144,7 +144,7 @@ def _finish_rebuild(
         cores = indexing_cores()
         ids = db.scalars(later.limit(BATCH * cores)).all()
         if cores > 1 and (db.scalar(select(func.max(product.c.id))) or 0) >= _WORTH_PROCESSES:
-            _index_in_processes(db, ids, settings, state)
+            _index_in_processes(db, ids, settings, state, cores)
         else:
             ids = ids[:BATCH]
             index_products(db, ids, settings)
@@ -156,8 +156,10 @@ def _finish_rebuild(
             on_progress(done)
 
 
-def _index_in_processes(db: Connection, ids: Sequence[int], settings: Settings, state: IndexState) -> None:
+def _index_in_processes(
+    db: Connection, ids: Sequence[int], settings: Settings, state: IndexState, cores: int
+) -> None:
     pieces = list(chunks(ids, PIECE))
-    with ParallelIndexer(db.engine.url, settings, state, indexing_cores()) as indexer:
+    with ParallelIndexer(db.engine.url, settings, state, cores) as indexer:
         for piece, built in zip(pieces, list(map(indexer.start, pieces)), strict=True):
             indexer.store(db, piece, built.result(), settings)

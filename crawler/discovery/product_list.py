@@ -97,8 +97,9 @@ class ProductListReader:
         self._is_net = False
         """The list lacks the tax that the pages show, so it gives only the products' addresses."""
         self._is_tax_in_doubt = not context.state.has_catalog or context.is_time_to_explore
-        self.url = _shopify_url(front) if platform == "shopify" else _woocommerce_url(front)
-        stated = _SHOPIFY_CURRENCY.search(front.decode())
+        text = front.decode()
+        self.url = _shopify_url(front, text) if platform == "shopify" else _woocommerce_url(front)
+        stated = _SHOPIFY_CURRENCY.search(text)
         self._currency = stated[1] if stated else context.scope.rules.currency
 
     async def read_all(self) -> bool:
@@ -409,12 +410,11 @@ def _number(response: Response, header: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
-def _shopify_url(front: HtmlPage) -> str:
+def _shopify_url(front: HtmlPage, text: str) -> str:
     """The list of the front page's market, ready for further parameters.
 
     Where markets share a folder, Shopify chooses by the visitor's address, so the country is named too.
     """
-    text = front.decode()
     root = _SHOPIFY_ROOT.search(text)
     first = "".join(f"/{step}" for step in front.address.segments[:1] if step not in _SHOPIFY_ROUTES)
     folder = root[1].rstrip("/") if root else first
