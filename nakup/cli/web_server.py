@@ -126,8 +126,6 @@ def _serving_app(
         ident="Nakup",
         max_request_header_size=limits.REQUEST_HEADER_BYTES,
         max_request_body_size=limits.REQUEST_BYTES,
-        # select() cannot watch descriptors above 1,023, which a crawl in the same process reaches.
-        asyncore_use_poll=True,
         connection_limit=limits.CONNECTIONS,
         channel_timeout=limits.IDLE_CONNECTION_SECONDS,
         **(proxy if settings.trusted_proxy else {}),
@@ -138,15 +136,23 @@ def _serving_app(
     fair: Any = FairDispatcher(server.task_dispatcher, settings.web_threads, settings.trusted_proxy)
     server.task_dispatcher = fair
     gc.freeze()  # A full collection would otherwise walk all loaded code during some shopper's request.
-    thread = threading.Thread(target=server.run, name="web", daemon=True)
+    stopping = threading.Event()
+
+    def run() -> None:
+        while not stopping.is_set():
+            # select() cannot watch descriptors above 1,023, which a crawl in the same process reaches.
+            wasyncore.loop(server.adj.asyncore_loop_timeout, use_poll=True, map=channels, count=1)
+
+    thread = threading.Thread(target=run, name="web", daemon=True)
     thread.start()
     try:
         yield
     finally:
         server.task_dispatcher.shutdown()
-        trigger: Any = server.trigger  # Its published type is wrong.
-        trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        stopping.set()
+        server.pull_trigger()
         thread.join(timeout=5)
+        wasyncore.close_all(channels)  # Last, since `pull_trigger` writes to a pipe that is among them.
 
 
 def _share_connections(server: Any, counts: ConnectionCounts, number: int) -> None:

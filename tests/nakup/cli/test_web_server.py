@@ -1,11 +1,13 @@
 import re
 import socket
 import subprocess
+import threading
 import time
 
 import httpx
 import psutil
 import pytest
+from waitress.trigger import trigger
 
 from admin_gui.auth import set_password
 from common import limits
@@ -32,6 +34,23 @@ def test_a_request_past_the_limit_is_refused_before_it_ends(settings, database, 
     ):
         client.sendall(head.encode())
         assert client.recv(100).split()[1] == status
+
+
+@sqlite_only
+def test_the_server_stops_cleanly_if_its_loop_ends_before_it_is_woken(settings, database, monkeypatch):
+    wake = trigger._physical_pull
+
+    def wake_after_a_request_did(self):
+        wake(self)
+        loop.join()
+        wake(self)
+
+    listener = listen(settings, "127.0.0.1", 0)
+    others = set(threading.enumerate())
+    with serving(settings, database, listener):
+        (loop,) = (thread for thread in set(threading.enumerate()) - others if thread.name == "web")
+        monkeypatch.setattr(trigger, "_physical_pull", wake_after_a_request_did)
+    assert listener.fileno() == -1
 
 
 @sqlite_only
