@@ -25,10 +25,19 @@ _HEADER_BYTES = 100 * limits.KB
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls_context() -> ssl.SSLContext:
     """Trust the certificates that OpenSSL's variables name, or else Mozilla's."""
     file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    context = ssl.create_default_context(cafile=file or (None if folder else certifi.where()), capath=folder)
+    if folder and not file and not any(map(os.path.isdir, folder.split(os.pathsep))):
+        raise FetchError(f"SSL_CERT_DIR names {folder}, which is not a folder")
+    try:
+        context = ssl.create_default_context(
+            cafile=file or (None if folder else certifi.where()), capath=folder or None
+        )
+    except ssl.SSLError as error:
+        raise FetchError(f"SSL_CERT_FILE names {file}, which holds no certificate") from error
+    except OSError as error:
+        raise FetchError(f"SSL_CERT_FILE names {file}, which cannot be read ({error.strerror})") from error
     context.set_alpn_protocols(["http/1.1"])
     return context
 
@@ -54,7 +63,7 @@ class Connection:
             yield bytes(event.data)
 
     async def start_tls(self, host: str) -> None:
-        await self._writer.start_tls(_tls(), server_hostname=host)
+        await self._writer.start_tls(tls_context(), server_hostname=host)
         self._state = h11.Connection(h11.CLIENT, _HEADER_BYTES)
 
     def finish(self) -> bool:
@@ -68,8 +77,10 @@ class Connection:
 
     @property
     def is_reusable(self) -> bool:
+        """False too if bytes came while it was idle: they would be taken for the next request's answer."""
         is_closed = self._reader.at_eof() or self._writer.is_closing()
-        return not is_closed and time.monotonic() < self._idle_until
+        has_stray_bytes = bool(self._reader._buffer)  # type: ignore[attr-defined]  # asyncio cannot peek
+        return not (is_closed or has_stray_bytes) and time.monotonic() < self._idle_until
 
     def close(self) -> None:
         self._writer.transport.abort()  # A polite TLS goodbye would wait on the server.

@@ -22,6 +22,8 @@ from common.settings import FILE_NAME, Settings, load_settings, unknown_variable
 from common.text import counted
 from crawler.browser.chromium import NoBrowserError, check_chromium, find_chromium
 from crawler.browser.status import RENDER_STATUS
+from crawler.http.connections import tls_context
+from crawler.http.errors import FetchError
 from nakup.cli.terminal import printable
 from storage.leases import live_workers
 from storage.schema import stored_revision
@@ -76,6 +78,14 @@ def _address(settings: Settings) -> str:
             "base_url is not set, so shops cannot see who crawls them, and links in mail lead to localhost."
         )
     return f"Shops are told to read {settings.base_url}/bot."
+
+
+def _tls(_settings: Settings) -> str:
+    try:
+        tls_context()
+    except FetchError as error:
+        raise NakupError(f"No https shop can be crawled: {error}.") from error
+    return "The certificates that shops are checked against can be read."
 
 
 def _disk(settings: Settings) -> str:
@@ -179,6 +189,7 @@ def _browser(settings: Settings) -> str:
 _CHECKS: dict[str, Callable[[Settings], str]] = {
     "settings": _settings,
     "address": _address,
+    "tls": _tls,
     "disk": _disk,
     "database": _database,
     "rates": _rates,
@@ -192,7 +203,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 @click.command("doctor")
 def command() -> None:
-    """Check the settings, disk, database, mail, broker and browser. Exits with 1 if any fails."""
+    """Check the settings, TLS, disk, database, mail, broker and browser. Exits with 1 if any fails."""
     levels = set()
     for subject, level, text in run_checks():
         click.echo(f"{click.style(level.ljust(8), fg=_COLOURS[level])}{subject:10}{printable(text)}")

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from crawler.http.connections import tls_context
 from tests.support.mail_server import MailServer
 from tests.support.marks import mariadb_only, sqlite_only
 from tests.support.programs import free_port, require_program, wait_until
@@ -69,6 +70,15 @@ def test_a_missing_extra_is_named_with_its_command(nakup, module, variable, extr
     assert done.returncode == 1
     assert f'pip install ".[{extra}]"' in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@sqlite_only
+def test_the_doctor_names_a_missing_folder_of_certificates(nakup, tmp_path):
+    tls_context.cache_clear()
+    nakup.env |= {"SSL_CERT_FILE": "", "SSL_CERT_DIR": str(tmp_path / "missing")}
+    level, text = findings(nakup, 1)["tls"]
+    assert level == "failed"
+    assert f"SSL_CERT_DIR names {tmp_path / 'missing'}" in text
 
 
 def test_help_loads_none_of_the_heavy_libraries():

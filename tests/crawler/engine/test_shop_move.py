@@ -337,7 +337,7 @@ def test_another_language_of_the_shop_replaces_the_former(operator, site):
 @pytest.mark.parametrize("host", ["shop.test", "www.shop.test"])
 def test_a_move_to_https_keeps_offers_and_history(operator, site, new_site, tmp_path, monkeypatch, host):
     tls, certificate = make_certificate(tmp_path, host)
-    monkeypatch.setattr(connections, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr(connections, "tls_context", lambda: ssl.create_default_context(cafile=certificate))
     secure = new_site(tls=tls)
     site.sell(3)
     paths = secure.sell(3)

@@ -13,7 +13,8 @@ from crawler.http.errors import FetchError, TransientError
 from tests.crawler.site import make_certificate
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
-CLOSE, START_TLS = object(), object()
+STRAY = b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nstray"
+CLOSE, START_TLS, ONCE_READ = object(), object(), object()
 
 
 def exchange(script, paths, headers={}, proxy=None, origin=None, tls=None):  # noqa: B006
@@ -21,17 +22,23 @@ def exchange(script, paths, headers={}, proxy=None, origin=None, tls=None):  # n
 
     The server answers a request with the next entry of `script`: bytes, or a list of bytes and actions.
     """
-    script, seen = iter(script), []
+    script, seen, is_read = iter(script), [], asyncio.Event()
 
     async def serve(reader, writer):
         seen.append(requests := [])
         try:
             while True:
                 requests.append((await reader.readuntil(b"\r\n\r\n")).decode())
+                is_read.clear()
                 for step in steps if isinstance(steps := next(script), list) else [steps]:
                     if step is CLOSE:
                         return
-                    await writer.start_tls(tls) if step is START_TLS else writer.write(step)
+                    if step is ONCE_READ:
+                        await is_read.wait()
+                    elif step is START_TLS:
+                        await writer.start_tls(tls)
+                    else:
+                        writer.write(step)
         except (asyncio.IncompleteReadError, OSError):
             pass
         finally:
@@ -49,7 +56,9 @@ def exchange(script, paths, headers={}, proxy=None, origin=None, tls=None):  # n
                     results.append(response.body)
                 except FetchError as error:
                     results.append(error)
-                await asyncio.sleep(0.02)  # A goodbye that follows the answer arrives.
+                is_read.set()
+                for _ in range(10):  # Turns of the loop, in which what follows the answer arrives.
+                    await asyncio.sleep(0.002)
             client.close()
             dns.close()
             return results
@@ -67,7 +76,10 @@ def exchange(script, paths, headers={}, proxy=None, origin=None, tls=None):  # n
         ([b"HTTP/1.0 200 OK\r\n\r\nok", CLOSE], False),
         (OK.replace(b"\r\n", b"\r\nConnection: close\r\n", 1), False),
         ([OK, CLOSE], False),
-        (OK + b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nstray", False),
+        (OK + STRAY, False),
+        ([OK, ONCE_READ, STRAY], False),
+        ([OK, ONCE_READ, b"\r\n"], False),
+        ([OK, ONCE_READ, b"HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\n\r\n", CLOSE], False),
     ],
 )
 def test_a_connection_is_reused_only_after_a_clean_answer(answer, is_reused):
@@ -119,7 +131,7 @@ def test_cookies_go_back_to_their_paths_unless_they_are_oversized_or_expired():
 
 def test_https_goes_through_a_tunnel_that_alone_gets_the_proxys_login(tmp_path, monkeypatch):
     tls, certificate = make_certificate(tmp_path, "shop.test")
-    monkeypatch.setattr(connections, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr(connections, "tls_context", lambda: ssl.create_default_context(cafile=certificate))
     script = [b"HTTP/1.1 407 Log in\r\n\r\n", [b"HTTP/1.1 200 Connected\r\n\r\n", START_TLS], OK, OK]
     (refusal, *bodies), [_, [connect, *requests]] = exchange(
         script, ["/a", "/b", "/c"], proxy="http://us%40er:secret@{}", origin="https://shop.test", tls=tls
@@ -130,3 +142,17 @@ def test_https_goes_through_a_tunnel_that_alone_gets_the_proxys_login(tmp_path, 
     assert "Proxy-Authorization: Basic dXNAZXI6c2VjcmV0" in connect
     assert requests[0].startswith("GET /b HTTP/1.1\r\nHost: shop.test\r\n")
     assert "Proxy-" not in "".join(requests)
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "cannot be read"), ("text", "holds no certificate")])
+def test_an_unusable_certificate_file_is_named_and_not_taken_for_an_outage(
+    tmp_path, monkeypatch, content, cause
+):
+    file = tmp_path / "trusted.pem"
+    if content:
+        file.write_text(content)
+    monkeypatch.setenv("SSL_CERT_FILE", str(file))
+    connections.tls_context.cache_clear()
+    [error], _ = exchange([b"HTTP/1.1 200 OK\r\n\r\n"], ["/"], proxy="http://{}", origin="https://shop.test")
+    assert str(error).startswith(f"SSL_CERT_FILE names {file}, which {cause}")
+    assert not isinstance(error, TransientError)

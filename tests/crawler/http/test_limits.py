@@ -116,7 +116,9 @@ class TestGuard:
         operator.add(f"https://other.test:{site.port}")
         assert all("certificate is not valid" in summary.reason for summary in operator.crawl_all())
 
-        monkeypatch.setattr(connections, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+        monkeypatch.setattr(
+            connections, "tls_context", lambda: ssl.create_default_context(cafile=certificate)
+        )
         assert [summary.status for summary in operator.crawl_all()] == ["ok", "failing"]
         assert len(operator.prices()) == 2
 
