@@ -9,21 +9,20 @@ from selectolax.lexbor import LexborNode
 from catalog.attributes.definitions import BY_NAME_KEY, IGNORED_NAMES, name_key
 from catalog.attributes.values import move_unit_to_value
 from common import limits
-from common.limit_notes import note_limit
+from common.limit_notes import note_limit, take_first
 from common.price_text import find_amounts
 from parser.heuristics.page_text import Element, PageText
 from parser.heuristics.price_scoring import ScoredRegion
 from parser.models import ExtractedValue, make_value
 
 _SECTION_NAME = re.compile(
-    r"spec(?!ial)|attribut|techni|tehni|data-?sheet|propert|characteris|caracteris|eigenschaft|merkmal|lastnost",
+    r"spec(?!ial|t)|attribut|techni|tehni|data-?sheet|propert|characteris|caracteris|eigenschaft|merkmal"
+    r"|lastnost",
     re.IGNORECASE,
 )
 _NAMED_BLOCKS = ", ".join(f"[class*={word} i]" for word in ("spec", "attribut", "techni", "propert"))
 _CONTROLS = "select, input, button, textarea, table, dl"
 _LETTERS = re.compile(r"[^\W\d_]{2}")
-_MAX_ROWS = 1500
-_MAX_BLOCKS = 200
 _MAX_ROW_PIECES = 8
 _MAX_LABEL_LENGTH = 50
 _MAX_LABEL_WORDS = 6
@@ -69,14 +68,19 @@ def _find_tables(root: LexborNode, text: PageText) -> dict[Element, list[_Row]]:
 
 
 def _candidate_rows(root: LexborNode, text: PageText) -> Iterator[LexborNode]:
-    if root.tag == "table":
-        return (node for node in root.css("tr")[:_MAX_ROWS] if node in text)
+    is_table = root.tag == "table"
     # Menus hold most of a page's list items, and theirs are links.
-    nodes = root.css("tr, dt, li:not(:has(> a))")[:_MAX_ROWS]
-    for block in root.css(_NAMED_BLOCKS)[:_MAX_BLOCKS]:
+    items = root.css("tr" if is_table else "tr, dt, li:not(:has(> a))")
+    rows = take_first(items, limits.SPECIFICATION_ROWS, "table rows and list items")
+    if not is_table:
+        rows += take_first(_lines_of_named_blocks(root), limits.SPECIFICATION_ROWS, "lines of specifications")
+    return (node for node in {node.mem_id: node for node in rows}.values() if node in text)
+
+
+def _lines_of_named_blocks(root: LexborNode) -> Iterator[LexborNode]:
+    for block in root.css(_NAMED_BLOCKS):
         if _SECTION_NAME.search(block.attributes.get("class") or ""):
-            nodes += [each for each in (block, *block.iter()) if each.tag in ("div", "p")]
-    return (node for node in {node.mem_id: node for node in nodes}.values() if node in text)
+            yield from (each for each in (block, *block.iter()) if each.tag in ("div", "p"))
 
 
 def _read_plain_row(node: LexborNode, text: PageText) -> _Row | None:
