@@ -6,7 +6,8 @@ A message only points at work in the database, so losing one loses nothing.
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from catalog.publish import has_unmatched_offers, newest_mark_id
@@ -83,6 +84,8 @@ _QUEUES = {"crawl": [CRAWL_QUEUE], "parse": [PARSE_QUEUE], None: [CRAWL_QUEUE, P
 _CRAWL_SLICE_SECONDS = 300
 _TASK_SECONDS = 20
 _MESSAGE_LIFE_SECONDS = 60
+# A silent broker can hold up Celery's own shutdown.
+_SHUTDOWN_SECONDS = 20
 # One each for crawling, learning, matching, publishing, mail and upkeep.
 _THREADS_BESIDE_PARSERS = 6
 
@@ -94,6 +97,8 @@ class ClusterWorker:
         self._pipeline = pipeline
         self._stop = stop
         self._crawling = threading.Lock()
+        self._running_tasks = 0
+        self._task_ended = threading.Condition()
         self._maintenance_due = time.monotonic()
         self._app = celery_app(pipeline.settings)
         self._add_task("crawl", self._crawl)
@@ -126,7 +131,10 @@ class ClusterWorker:
             if not thread.is_alive():
                 raise NakupError("The Celery worker ended.")
         state.should_stop = 0  # Celery's own way to ask for a warm shutdown; the value is an exit code.
-        thread.join(timeout=_TASK_SECONDS)
+        thread.join(timeout=_SHUTDOWN_SECONDS)
+        # The worker's leases go with it, so it must not leave while a batch is under way.
+        with self._task_ended:
+            self._task_ended.wait_for(lambda: not self._running_tasks)
         return 0
 
     def dispatch(self) -> int:
@@ -167,14 +175,26 @@ class ClusterWorker:
     def _add_task(self, name: str, job: Callable[..., int]) -> None:
         def task(*arguments: int) -> None:
             deadline = time.monotonic() + _TASK_SECONDS
-            while (
-                not self._stop.is_set()
-                and time.monotonic() < deadline
-                and attempt(name, partial(job, *arguments))
-            ):
-                pass
+            with self._counted_as_running():
+                while (
+                    not self._stop.is_set()
+                    and time.monotonic() < deadline
+                    and attempt(name, partial(job, *arguments))
+                ):
+                    pass
 
         self._app.task(task, name=f"nakup.{name}", shared=False)
+
+    @contextmanager
+    def _counted_as_running(self) -> Iterator[None]:
+        with self._task_ended:
+            self._running_tasks += 1
+        try:
+            yield
+        finally:
+            with self._task_ended:
+                self._running_tasks -= 1
+                self._task_ended.notify_all()
 
     def _crawl(self) -> int:
         # One crawl a worker: it already visits many shops at once, and the next task is for an idle worker.

@@ -1,5 +1,6 @@
 """Three real workers on Redis and MariaDB, while each of the three kinds of process fails."""
 
+import threading
 import time
 from collections import Counter
 from itertools import pairwise
@@ -10,6 +11,10 @@ from sqlalchemy import select
 from catalog.publish import count_unmatched, count_unpublished
 from common.settings import Settings
 from nakup.demo.server import DemoShops
+from nakup.worker import cluster as cluster_module
+from nakup.worker import pipeline as pipeline_module
+from nakup.worker.loops import running
+from storage.leases import leased_names
 from storage.rule_versions import save_rules
 from storage.shops import add_shop
 from storage.startup import open_database
@@ -114,3 +119,30 @@ def test_a_cluster_on_sqlite_is_refused(nakup, tmp_path):
     with Redis(tmp_path) as redis:
         nakup.env["NAKUP_BROKER_URL"] = redis.url
         assert "A cluster needs MySQL" in nakup("worker", exit_code=1).stderr
+
+
+@sqlite_only
+def test_a_stopping_worker_keeps_its_lease_until_a_long_batch_ends(settings, database, tmp_path, monkeypatch):
+    stop, has_begun, has_left = threading.Event(), threading.Event(), threading.Event()
+    leases_at_the_end = []
+
+    def outlast_the_stop(*_):
+        has_begun.set()
+        stop.wait()
+        has_left.wait(1.5)
+        with database.read() as db:
+            leases_at_the_end.append(leased_names(db))
+        return 0
+
+    monkeypatch.setattr(pipeline_module, "run_maintenance", outlast_the_stop)
+    monkeypatch.setattr(cluster_module, "_SHUTDOWN_SECONDS", 0)
+    with Redis(tmp_path) as redis:
+        # Celery is only told of a MySQL. The leases are in the test's own database.
+        clustered = settings.model_copy(update={"broker_url": redis.url, "database_url": "mysql://unused/db"})
+        with (
+            pipeline_module.open_pipeline(database, clustered, "worker") as pipeline,
+            running(cluster_module.cluster_loops(pipeline, stop, "parse"), stop),
+        ):
+            wait_until(has_begun.is_set)
+        has_left.set()
+        assert "upkeep" in wait_until(lambda: leases_at_the_end)[0]
