@@ -49,12 +49,19 @@ def log_stacks() -> None:
         log.warning(
             "Thread %s:\n%s", names.get(ident, ident), "".join(traceback.format_stack(frame)).rstrip()
         )
-    # asyncio lists tasks only for a loop that the caller knows, and each crawl has its own.
-    for task in [
-        item for item in gc.get_objects() if issubclass(type(item), asyncio.Task) and not item.done()
-    ]:
+    for task in _unfinished_tasks():
         stack = traceback.StackSummary.extract(_awaiting_frames(task.get_coro()))
         log.warning("Task %s:\n%s", task.get_name(), "".join(stack.format()).rstrip())
+
+
+def _unfinished_tasks() -> Iterator[asyncio.Task[Any]]:
+    """asyncio lists tasks only for a loop that the caller knows, and each crawl has its own.
+
+    Loops are found by their class. `gc.get_objects` would break a tuple that another thread is building.
+    """
+    for each in gc.get_referrers(asyncio.SelectorEventLoop):
+        if type(each) is asyncio.SelectorEventLoop:
+            yield from asyncio.all_tasks(each)
 
 
 def _awaiting_frames(coroutine: Any) -> Iterator[tuple[FrameType, int]]:
