@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flask import current_app, g, request
+from flask import Flask, current_app, g, request
 
 from common.errors import StorageError
 from common.settings import Settings
@@ -52,3 +52,9 @@ def current_database() -> Database:
 
 def current_counts() -> CountBuffer:
     return _current_site().counts
+
+
+def flush_counts(app: Flask) -> None:
+    """Store the clicks and searches that this process has yet to store."""
+    site: SiteContext = app.extensions[EXTENSION]
+    site.counts.flush()

@@ -10,6 +10,7 @@ from ipaddress import IPv6Address
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from flask import Flask
 from waitress import wasyncore
 from waitress.server import TcpWSGIServer, create_server
 
@@ -23,6 +24,7 @@ from nakup.cli.large_requests import DiscardingChannel
 from nakup.cli.search_turns import SearchTurns
 from nakup.cli.terminal import say
 from nakup.cli.web_processes import ConnectionCounts, further_processes
+from search_web.context import flush_counts
 from search_web.warm_up import warm_up
 from storage.database import Database
 
@@ -87,7 +89,7 @@ def local_address(listener: socket.socket) -> str:
 def serving(settings: Settings, database: Database, listener: socket.socket) -> Iterator[None]:
     """Serve from this process while the block runs, and say where."""
     app = create_app(at_address(settings, listener), database)
-    with _serving_app(_taking_turns(app, database), settings, listener, ConnectionCounts(1), 0):
+    with _serving_app(app, database, settings, listener, ConnectionCounts(1), 0):
         _announce(database, settings.base_url or local_address(listener))
         yield
 
@@ -101,7 +103,7 @@ def serving_on_all_cores(settings: Settings, database: Database, listener: socke
     gc.freeze()
     _open(listener)
     counts = ConnectionCounts(settings.web_processes)
-    serve = partial(_serving_app, _taking_turns(app, database), settings, listener, counts)
+    serve = partial(_serving_app, app, database, settings, listener, counts)
     with further_processes(settings.web_processes - 1, serve), serve(0):
         _announce(database, settings.base_url or local_address(listener))
         yield
@@ -114,12 +116,17 @@ def _taking_turns(app: WSGIApplication, database: Database) -> WSGIApplication:
 
 @contextmanager
 def _serving_app(
-    app: WSGIApplication, settings: Settings, listener: socket.socket, counts: ConnectionCounts, number: int
+    app: Flask,
+    database: Database,
+    settings: Settings,
+    listener: socket.socket,
+    counts: ConnectionCounts,
+    number: int,
 ) -> Iterator[None]:
     proxy: dict[str, Any] = {"trusted_proxy": settings.trusted_proxy, "trusted_proxy_headers": _FORWARDED}
     channels: dict[int, Any] = {}
     server = create_server(
-        _with_whole_addresses(app),
+        _with_whole_addresses(_taking_turns(app, database)),
         channels,
         sockets=[listener],
         threads=settings.web_threads,
@@ -153,6 +160,7 @@ def _serving_app(
         server.pull_trigger()
         thread.join(timeout=5)
         wasyncore.close_all(channels)  # Last, since `pull_trigger` writes to a pipe that is among them.
+        flush_counts(app)
 
 
 def _share_connections(server: Any, counts: ConnectionCounts, number: int) -> None:

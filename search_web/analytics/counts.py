@@ -51,6 +51,16 @@ class CountBuffer:
                 self._misses[text.lower()] += 1
             self._start_writer()
 
+    def flush(self) -> None:
+        """After the last request, wait until the pending counts are stored or storing them has failed."""
+        with self._lock:
+            if not (self._clicks or self._misses):
+                return
+            self._start_writer()
+            writer = self._writer
+        if writer:
+            writer.join()
+
     def _start_writer(self) -> None:
         if self._writer is None or not self._writer.is_alive():
             self._writer = threading.Thread(target=self._write_all, name="count writer", daemon=True)

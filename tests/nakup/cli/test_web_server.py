@@ -2,7 +2,6 @@ import re
 import socket
 import subprocess
 import threading
-import time
 
 import httpx
 import psutil
@@ -12,9 +11,11 @@ from waitress.trigger import trigger
 from admin_gui.auth import set_password
 from common import limits
 from nakup.cli.web_server import listen, local_address, serving
+from search_web.analytics.counts import list_missed_searches
 from storage.rate_limits import count_use
 from tests.catalog.search.store import Store
 from tests.support.marks import sqlite_only
+from tests.support.programs import wait_until
 
 
 @sqlite_only
@@ -54,6 +55,18 @@ def test_the_server_stops_cleanly_if_its_loop_ends_before_it_is_woken(settings, 
 
 
 @sqlite_only
+def test_a_stop_stores_the_counts_of_the_last_requests(settings, database):
+    listener = listen(settings, "127.0.0.1", 0)
+    headers = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64) Firefox/130.0"}
+    words = ["chair", "kettle", "lamp"]
+    with serving(settings, database, listener), httpx.Client(headers=headers, trust_env=False) as client:
+        for word in words:
+            client.get(f"{local_address(listener)}/search?q={word}")
+    with database.read() as db:
+        assert sorted(each.text for each in list_missed_searches(db)) == words
+
+
+@sqlite_only
 def test_visitors_behind_a_dual_stack_proxy_have_a_limit_each(settings, database):
     with database.write() as db:
         set_password(db, "a long password")
@@ -72,13 +85,6 @@ def test_visitors_behind_a_dual_stack_proxy_have_a_limit_each(settings, database
         for same in ("::ffff:192.0.2.7", "[::ffff:192.0.2.7]:4711", "192.0.2.7:4711", "10.0.0.1, 192.0.2.7"):
             assert is_limited(same), same
         assert not is_limited("::ffff:192.0.2.8")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def has_ended(process):
@@ -107,6 +113,7 @@ def test_further_processes_serve_are_replaced_and_end_with_the_first(nakup, sett
 
     store.add("Blue lamp")
     main.suspend()
+    wait_until(lambda: main.status() == psutil.STATUS_STOPPED)
     assert httpx.get(f"{site}api/v1/search?q=lamp", trust_env=False, timeout=60).json()["total"] == 2
     main.resume()
 
