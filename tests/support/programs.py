@@ -1,9 +1,11 @@
 """Outside programs that tests need, and waiting for things to happen."""
 
 import os
+import secrets
 import shutil
 import socket
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -28,9 +30,12 @@ def missing(message):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port below those that the system hands out, so no other test gets it before its server starts."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def is_listening(port):
