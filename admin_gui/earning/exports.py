@@ -13,8 +13,8 @@ from flask import Response
 from catalog.offers.views import PricingContext, load_pricing_context
 from catalog.products.standing import (
     GAP_BANDS,
-    Comparison,
     Position,
+    ProductStanding,
     Standing,
     load_comparisons,
     load_standing,
@@ -53,7 +53,7 @@ def standing_csv(shop: Shop) -> Response:
     return _download(name, _STANDING_COLUMNS, _standing_rows(current_database(), context, standing))
 
 
-def standing_json(standing: Standing, comparisons: Iterable[Comparison]) -> dict[str, Any]:
+def standing_json(standing: Standing, comparisons: Iterable[ProductStanding]) -> dict[str, Any]:
     bands = zip([*GAP_BANDS, None], standing.gap_bands, strict=True)
     return {
         "compared": standing.compared,
@@ -91,7 +91,7 @@ def _standing_rows(
         yield from (_fields(each).values() for each in comparisons)
 
 
-def _fields(comparison: Comparison) -> dict[str, object]:
+def _fields(comparison: ProductStanding) -> dict[str, object]:
     product_id, position, own, other, gap, gap_percent = comparison
 
     def amount(value: Decimal | None) -> Decimal | None:

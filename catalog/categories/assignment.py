@@ -45,7 +45,7 @@ class Basis(IntEnum):
 _VOTES = {Basis.TITLE: 1, Basis.BREADCRUMB: 3, Basis.OPERATORS_WORD: 1, Basis.OVERRIDE: 1}
 
 
-class Placement(NamedTuple):
+class CategoryChoice(NamedTuple):
     category_id: int | None
     basis: Basis
 
@@ -124,7 +124,7 @@ class Assigner:
             return guess
         return guess if basis is Basis.TITLE and guess and not self.tree.is_within(stated, guess) else stated
 
-    def count_votes(self, hints: Sequence[CategoryHint]) -> Placement:
+    def count_votes(self, hints: Sequence[CategoryHint]) -> CategoryChoice:
         """Return the place that the offers state, without the classifier."""
         keywords = [self.find_keyword(hint) for hint in hints]
         votes = [vote for pair in zip(hints, keywords, strict=True) for vote in self._vote(*pair)]
@@ -143,8 +143,8 @@ class Assigner:
             for keyword in filter(None, keywords):
                 moved = self.model.kinds.get(keyword.phrase, {}).get(chosen or 0)
                 if self.tree.get(moved):
-                    return Placement(moved, basis)
-        return Placement(chosen, basis)
+                    return CategoryChoice(moved, basis)
+        return CategoryChoice(chosen, basis)
 
     def find_keyword(self, hint: CategoryHint) -> TitleKeyword | None:
         return self.finder.find_keyword(split_words(hint.title)) if hint.title else None
@@ -168,19 +168,19 @@ class Assigner:
         place = self.model.sections.get(key)
         return place if self.tree.get(place) else None
 
-    def _vote(self, hint: CategoryHint, keyword: TitleKeyword | None) -> Iterator[Placement]:
+    def _vote(self, hint: CategoryHint, keyword: TitleKeyword | None) -> Iterator[CategoryChoice]:
         breadcrumb = hint.breadcrumb
         if breadcrumb and (chosen := self.overrides.category_of(hint.shop_id, breadcrumb)):
-            yield Placement(chosen, Basis.OVERRIDE)
+            yield CategoryChoice(chosen, Basis.OVERRIDE)
         elif keyword and keyword.is_operators:
-            yield Placement(keyword.category_id, Basis.OPERATORS_WORD)
+            yield CategoryChoice(keyword.category_id, Basis.OPERATORS_WORD)
         elif breadcrumb and (chosen := self.finder.own_in_breadcrumb(breadcrumb)):
-            yield Placement(chosen, Basis.OPERATORS_WORD)
+            yield CategoryChoice(chosen, Basis.OPERATORS_WORD)
         else:
             if filed := self.find_filed(hint):
-                yield Placement(filed, Basis.BREADCRUMB)
+                yield CategoryChoice(filed, Basis.BREADCRUMB)
             if keyword and (not filed or self.tree.children(filed)):
-                yield Placement(keyword.category_id, Basis.TITLE)
+                yield CategoryChoice(keyword.category_id, Basis.TITLE)
 
 
 def load_assigner(db: Connection, shop_ids: Collection[int] | None = None) -> Assigner:

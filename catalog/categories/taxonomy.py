@@ -26,7 +26,7 @@ _UNNUMBERED_CODE = "path:"
 _Steps = tuple[str, ...]
 
 
-class Entry(NamedTuple):
+class TaxonomyEntry(NamedTuple):
     code: str
     parent_code: str | None
     name: str
@@ -38,7 +38,7 @@ class ImportReport(NamedTuple):
     removed: int
 
 
-def read_taxonomy(path: Path) -> list[Entry]:
+def read_taxonomy(path: Path) -> list[TaxonomyEntry]:
     """Return a file's categories, parents first. A file with a bad line is refused whole."""
     parts, size = [], 0
     for part in read_text(path, detect_file_encoding(path)):
@@ -48,7 +48,7 @@ def read_taxonomy(path: Path) -> list[Entry]:
     return parse_taxonomy("".join(parts))
 
 
-def parse_taxonomy(text: str) -> list[Entry]:
+def parse_taxonomy(text: str) -> list[TaxonomyEntry]:
     """Read lines such as `187 - A > B`, `gid://shopify/TaxonomyCategory/aa-8 : A > B` or just `A > B`."""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     lines = [
@@ -88,7 +88,7 @@ def _code_of_path(steps: _Steps) -> str:
     return _UNNUMBERED_CODE + digest_of(" > ".join(steps))
 
 
-def _link_parents(paths: dict[str, _Steps]) -> list[Entry]:
+def _link_parents(paths: dict[str, _Steps]) -> list[TaxonomyEntry]:
     """Find each category's parent, and add the ancestors that an excerpt leaves out."""
     codes: dict[_Steps, str] = {}
     entries = []
@@ -99,14 +99,14 @@ def _link_parents(paths: dict[str, _Steps]) -> list[Entry]:
             for depth in range(1, len(steps)):
                 if (start := steps[:depth]) not in codes:
                     codes[start] = _code_of_path(start)
-                    entries.append(Entry(codes[start], codes.get(start[:-1]), start[-1]))
+                    entries.append(TaxonomyEntry(codes[start], codes.get(start[:-1]), start[-1]))
             parent_code = codes.get(steps[:-1], "")
         codes.setdefault(steps, code)
-        entries.append(Entry(code, parent_code or None, steps[-1]))
+        entries.append(TaxonomyEntry(code, parent_code or None, steps[-1]))
     return entries
 
 
-def import_taxonomy(db: Connection, entries: list[Entry]) -> ImportReport:
+def import_taxonomy(db: Connection, entries: list[TaxonomyEntry]) -> ImportReport:
     """Make the entries the tree. The operator's categories, words, names and overrides are kept.
 
     A category whose code was imported before keeps its id, so another language or release can follow.

@@ -63,7 +63,7 @@ class PricePair(NamedTuple):
         return 100 * (self.own - self.other) / self.own if self.other is not None and self.own else 0
 
 
-class Comparison(NamedTuple):
+class ProductStanding(NamedTuple):
     """A shop's best offer of a product, beside the best of any other shop."""
 
     product_id: int
@@ -131,7 +131,7 @@ def load_standing(db: Connection, context: PricingContext, shop_id: int) -> Stan
 
 def load_comparisons(
     db: Connection, context: PricingContext, shop_id: int, pairs: Sequence[PricePair]
-) -> Iterator[Comparison]:
+) -> Iterator[ProductStanding]:
     """Load the offers behind these prices, in order. Skip a product that the shop no longer sells."""
     for product_ids in chunks(pair.product_id for pair in pairs):
         wanted = (offer.c.product_id.in_(product_ids), _competes(offer, context))
@@ -148,12 +148,12 @@ def load_comparisons(
                 yield _compare(product_id, own, offers.get((product_id, False)))
 
 
-def _compare(product_id: int, own: OfferView, other: OfferView | None) -> Comparison:
+def _compare(product_id: int, own: OfferView, other: OfferView | None) -> ProductStanding:
     if not (other and other.site_price and own.site_price):
-        return Comparison(product_id, Position.ALONE, own, None, None, None)
+        return ProductStanding(product_id, Position.ALONE, own, None, None, None)
     pair = PricePair(product_id, int(own.site_price.scaleb(PLACES)), int(other.site_price.scaleb(PLACES)))
     gap = own.site_price - other.site_price
-    return Comparison(product_id, pair.position, own, other, gap, round(100 * gap / own.site_price, 1))
+    return ProductStanding(product_id, pair.position, own, other, gap, round(100 * gap / own.site_price, 1))
 
 
 def _competes(offers: FromClause, context: PricingContext) -> ColumnElement[bool]:

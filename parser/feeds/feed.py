@@ -73,7 +73,7 @@ class BadRow(NamedTuple):
         return f"{self.unit} {self.line}: {self.cause}."
 
 
-Entry = Offer | WithdrawnRow | BadRow
+FeedEntry = Offer | WithdrawnRow | BadRow
 
 
 @contextmanager
@@ -139,11 +139,11 @@ class Feed:
             has_own_ids=mapping.file.dialect.has_own_ids,
         )
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[FeedEntry]:
         """Yield an offer, a withdrawal or a bad row for each row, in the file's order."""
         return (entry for _, entry in self.entries_by_merchant())
 
-    def entries_by_merchant(self) -> Iterator[tuple[str, Entry]]:
+    def entries_by_merchant(self) -> Iterator[tuple[str, FeedEntry]]:
         """As `entries`, with the key of each one's merchant. It is empty if that is not known."""
         seen: set[int] = set()
         merchants = self.survey.merchants

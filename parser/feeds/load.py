@@ -22,7 +22,7 @@ from common.tabular.files import TruncatedFileError
 from common.tabular.table import IF_WHOLE
 from common.text import counted
 from common.urls import origin_of
-from parser.feeds.feed import BadRow, Entry, Feed, FeedHints, open_feed
+from parser.feeds.feed import BadRow, Feed, FeedEntry, FeedHints, open_feed
 from parser.feeds.field_report import FieldReport
 from parser.feeds.merchants import assign_shops
 from parser.feeds.validity import WithdrawnRow
@@ -55,7 +55,7 @@ class OfferCounts:
 
 
 @dataclass(slots=True, kw_only=True)
-class ShopCounts(OfferCounts):
+class LoadedShop(OfferCounts):
     shop_id: int
     name: str
 
@@ -66,7 +66,7 @@ class FeedReport(OfferCounts):
 
     read_at: datetime
     fields: FieldReport
-    shops: list[ShopCounts] = field(default_factory=list)
+    shops: list[LoadedShop] = field(default_factory=list)
     unlinked: int = 0
     """Offers without a link."""
     problems: list[str] = field(default_factory=list)
@@ -182,12 +182,12 @@ class _Load:
         self._feed = feed
         self._assigned = assigned
         self._shops = dict(assigned)
-        self._counts = {shop.id: ShopCounts(shop_id=shop.id, name=shop.name) for _, shop in assigned}
+        self._counts = {shop.id: LoadedShop(shop_id=shop.id, name=shop.name) for _, shop in assigned}
         self._report = FeedReport(read_at=feed.read_at, fields=feed.fields)
         self._skipped: dict[str | None, _SkippedRows] = defaultdict(_SkippedRows)
         self._withdrawals: Counter[str] = Counter()
 
-    def save(self, entries: list[tuple[str, Entry]]) -> None:
+    def save(self, entries: list[tuple[str, FeedEntry]]) -> None:
         offers: dict[str, list[Offer]] = defaultdict(list)
         for merchant, entry in entries:
             if isinstance(entry, Offer) and merchant not in self._shops:
@@ -234,7 +234,7 @@ class _Load:
         counts.new += result.new
         counts.changed += result.changed
 
-    def _delist(self, merchant: str | None, shop: Shop) -> ShopCounts:
+    def _delist(self, merchant: str | None, shop: Shop) -> LoadedShop:
         counts, feed = self._counts[shop.id], self._feed
         # A bad row whose merchant is not known may be any shop's.
         own, anyones = self._skipped[merchant], self._skipped[""]
@@ -251,7 +251,7 @@ class _Load:
         )
         return counts
 
-    def _record(self, merchant: str, entry: Entry) -> None:
+    def _record(self, merchant: str, entry: FeedEntry) -> None:
         report, skipped = self._report, self._skipped[merchant]
         if isinstance(entry, Offer):
             changes_at = entry.coming_sale.starts_at if entry.coming_sale else entry.sale_ends_at
