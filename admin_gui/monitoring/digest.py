@@ -24,7 +24,7 @@ def send_digest(database: Database, settings: Settings) -> None:
     with database.read() as db:
         if _LAST_DAY.get(db) == today:
             return
-        state = load_overview(db, settings)
+        state = load_overview(db, settings, may_wait=True)
     sections = list(_sections(state, f"{settings.site_url}/admin"))
     if not sections:
         return

@@ -131,11 +131,12 @@ class SiteOverview:
         return [group for group in groups.values() if group.cases]
 
 
-def load_overview(db: Connection, settings: Settings) -> SiteOverview:
+def load_overview(db: Connection, settings: Settings, may_wait: bool = False) -> SiteOverview:
+    """Unless `may_wait`, a large catalogue's problems with exchange rates are found in the background."""
     reports = load_shop_reports(db, settings, all_shops(db))
     workers = load_worker_status(db)
     site_problems = [problem for problem in (worker_problem(workers), _mail_problem(db)) if problem]
-    site_problems += [SiteProblem(*gap) for gap in find_rate_problems(db, settings)]
+    site_problems += [SiteProblem(*gap) for gap in find_rate_problems(db, settings, may_wait)]
     stages = _stage_statuses(db, [report.stats for report in reports])
     return SiteOverview(reports, stages, workers, count_review_queues(db), site_problems)
 

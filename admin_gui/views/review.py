@@ -28,7 +28,7 @@ from catalog.matching.decisions import count_decisions, find_product_id, list_de
 from catalog.matching.merging import keep_apart, merge_products, split_offer, undo_decision
 from catalog.matching.refit import read_match_quality
 from catalog.matching.suggestions import list_suggestions
-from catalog.offers.counts import count_offers_by_shop
+from catalog.offers.counts import count_held_by_shop
 from catalog.offers.hiding import hide_offer
 from catalog.price_checks.holds import accept_held_prices
 from catalog.price_checks.review import decide_shop_holds, list_held_prices, reject_held_price, undo_rejection
@@ -115,7 +115,7 @@ def prices() -> str:
     queues, page = _queue_page("prices", _CARDS)
     with current_database().read() as db:
         held = list_held_prices(db, current_settings(), limit=page.size, offset=page.offset)
-        by_shop = {key: counts.held for key, counts in count_offers_by_shop(db, current_settings()).items()}
+        by_shop = count_held_by_shop(db)
     return render_template("admin/review/prices.html", queues=queues, page=page, held=held, by_shop=by_shop)
 
 

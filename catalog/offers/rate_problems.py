@@ -25,18 +25,21 @@ class RateProblem(NamedTuple):
     advice: str
 
 
-def find_floating_currencies(db: Connection, settings: Settings) -> set[str]:
+def find_floating_currencies(db: Connection, settings: Settings, may_wait: bool = True) -> set[str]:
     """Return the offers' currencies whose rate is neither fixed nor set by the operator."""
-    currencies = {currency for currency, _ in count_foreign_offers(db, settings) if currency}
+    currencies = {currency for currency, _ in count_foreign_offers(db, settings, may_wait) if currency}
     tied = {"EUR", *FIXED_PER_EURO}
     return currencies - settings.rates.keys() - (tied if settings.currency in tied else set())
 
 
-def find_rate_problems(db: Connection, settings: Settings) -> list[RateProblem]:
-    """Return a problem for each currency that has no rate, and one if the rates in use are overdue."""
+def find_rate_problems(db: Connection, settings: Settings, may_wait: bool = True) -> list[RateProblem]:
+    """Return a problem for each currency that has no rate, and one if the rates in use are overdue.
+
+    `may_wait` is as for `count_foreign_offers`.
+    """
     rates = load_rates(db, settings)
     unconverted: dict[str | None, dict[int, int]] = {}
-    for (currency, shop_id), count in count_foreign_offers(db, settings).items():
+    for (currency, shop_id), count in count_foreign_offers(db, settings, may_wait).items():
         if currency not in rates.per_unit:
             unconverted.setdefault(currency, {})[shop_id] = count
     names = {shop.id: shop.name for shop in all_shops(db)} if unconverted else {}
@@ -45,7 +48,7 @@ def find_rate_problems(db: Connection, settings: Settings) -> list[RateProblem]:
         for currency in sorted(unconverted, key=str)
     ]
     is_overdue = settings.rates_url is not None and utc_now().date() - rates.date > _OLD_RATES
-    if is_overdue and find_floating_currencies(db, settings) & rates.per_unit.keys():
+    if is_overdue and find_floating_currencies(db, settings, may_wait) & rates.per_unit.keys():
         problems.append(RateProblem(f"The exchange rates are those of {rates.date}.", _refresh_advice(db)))
     return problems
 

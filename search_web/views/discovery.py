@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, abort, render_template, url_for
 
 from catalog.categories.tree import load_tree
-from catalog.offers.counts import count_catalogue, count_offers_by_shop
+from catalog.offers.counts import count_catalogue, count_listed_shops
 from catalog.products.cards import last_product_id, list_sitemap_products
 from search_web.context import current_database, current_settings
 from search_web.responses import xml_response
@@ -60,7 +60,7 @@ def _page_paths() -> list[str]:
     """Return the fixed pages, and those of the shops and categories that have offers."""
     settings = current_settings()
     with current_database().read() as db:
-        shop_ids = [key for key, counts in count_offers_by_shop(db, settings).items() if counts.offers]
+        shop_ids = count_listed_shops(db, settings)
         tree = load_tree(db, settings.language)
         categories = {node.id for key in count_catalogue(db, settings).by_category for node in tree.path(key)}
     return [

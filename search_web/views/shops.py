@@ -6,7 +6,7 @@ from flask import Blueprint, abort, redirect, render_template, request
 from sqlalchemy import Connection
 from werkzeug import Response
 
-from catalog.offers.counts import count_offers_by_shop, count_shop_offers
+from catalog.offers.counts import count_listed_shops, count_shop_offers
 from catalog.offers.views import find_outbound_link, load_pricing_context
 from catalog.products.cards import ProductCard, list_shop_products
 from search_web.analytics.visitors import is_shoppers_click, visitor_of
@@ -21,8 +21,8 @@ _CARDS = 12
 @blueprint.get("/shops")
 def index() -> str:
     with current_database().read() as db:
-        counts = count_offers_by_shop(db, current_settings())
-        shops = [shop for shop in all_shops(db) if shop.id in counts and counts[shop.id].offers]
+        counts = count_listed_shops(db, current_settings())
+        shops = [shop for shop in all_shops(db) if shop.id in counts]
     shops.sort(key=lambda shop: shop.name.casefold())
     return render_template("site/shops.html", shops=shops, counts=counts)
 

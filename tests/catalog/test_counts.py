@@ -1,5 +1,11 @@
-from catalog.offers.counts import _recounting, count_catalogue
+import threading
+
+from sqlalchemy import event
+
+from admin_gui.monitoring.overview import load_overview
+from catalog.offers.counts import _recounting, count_catalogue, count_foreign_offers, count_shop_offers
 from catalog.publish import publish_all
+from nakup.app import create_app
 from tests.support.marks import sqlite_only
 
 
@@ -18,3 +24,51 @@ def test_the_home_page_never_waits_for_a_large_catalogue_to_be_recounted(harness
     assert count_products() == 0
     publish_all(harness.database, harness.settings)
     assert [count_products(), count_products()] == [0, 1]
+
+
+@sqlite_only
+def test_no_shoppers_page_recounts_all_shops_of_a_large_catalogue(harness, monkeypatch):
+    monkeypatch.setattr("catalog.offers.counts._EXACT_UP_TO", 0)
+    monkeypatch.setattr("catalog.offers.counts._CACHE_SECONDS", -1)
+    harness.sell("Fernbox", "5", "Mug")
+    publish_all(harness.database, harness.settings)
+    client = create_app(harness.settings, harness.database).test_client()
+    client.get("/")
+    waited_for = []
+
+    @event.listens_for(harness.database.engine, "before_cursor_execute")
+    def note(_connection, _cursor, statement, *_):
+        is_count = "GROUP BY offer.shop_id" in statement and "offer.shop_id = " not in statement
+        if is_count and threading.current_thread().name != "counts":
+            waited_for.append(statement)
+
+    for path in "/shops", "/shop/1", "/sitemap-pages.xml":
+        response = client.get(path)
+        assert response.status_code == 200, path
+        assert "Fernbox" in response.text or "/shop/1" in response.text
+    with _recounting:
+        assert not waited_for
+
+
+def test_a_shops_own_counts_leave_out_other_shops(harness, monkeypatch):
+    monkeypatch.setattr("catalog.offers.counts._EXACT_UP_TO", 0)
+    for shop, title in ("Fernbox", "Mug"), ("Fernbox", "Cup"), ("Tall", "Jug"):
+        harness.sell(shop, "5", title)
+    with harness.database.read() as db:
+        assert [count_shop_offers(db, shop_id, harness.settings).offers for shop_id in (1, 2, 3)] == [2, 1, 0]
+
+
+@sqlite_only
+def test_the_dashboard_finds_a_large_catalogues_missing_rate_in_the_background(harness, monkeypatch):
+    monkeypatch.setattr("catalog.offers.counts._EXACT_UP_TO", 0)
+    harness.sell("Fernbox", "5", "Mug", currency="MNT")
+
+    def lacks_rate():
+        with harness.database.read() as db:
+            problems = load_overview(db, harness.settings).site_problems
+        with _recounting:
+            return any("MNT" in problem.headline for problem in problems)
+
+    assert [lacks_rate(), lacks_rate()] == [False, True]
+    with harness.database.read() as db:
+        assert not count_foreign_offers(db, harness.settings.model_copy(update={"currency": "MNT"}))
