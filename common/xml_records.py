@@ -136,7 +136,7 @@ class XmlRecordReader:
         root, problem = self._parse_once(text)
         if problem:
             repaired = self._repair(text) if self._repair else text
-            root, problem = self._parse_once(_CONTROLS.sub("", _UNESCAPED.sub(_escape, repaired)))
+            root, problem = self._parse_once(_repair_characters(repaired))
         return XmlRecord(self._line, root[0] if len(root) else root, problem, text, before)
 
     def _parse_once(self, text: str) -> tuple[etree._Element, str | None]:
@@ -151,7 +151,7 @@ def find_record_name(start: str, usual_names: Container[str]) -> str | None:
     This follows the bulk of the content down from the root, to one of `usual_names` (in lower case), else
     to the first element that is repeated, else to the last that has several fields.
     """
-    parent = etree.fromstring(_CONTROLS.sub("", start), _recovering_parser())
+    parent = etree.fromstring(_repair_characters(start), _recovering_parser())
     chain: list[list[etree._Element]] = []
     while parent is not None:
         groups: dict[str, list[etree._Element]] = {}
@@ -179,6 +179,11 @@ def _recovering_parser() -> "etree.XMLParser":
     return etree.XMLParser(
         recover=True, resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
     )
+
+
+def _repair_characters(text: str) -> str:
+    """Mend what XML does not allow. Recovery would drop it, or store bytes that cannot be read back."""
+    return _CONTROLS.sub("", _UNESCAPED.sub(_escape, text))
 
 
 def _escape(found: re.Match[str]) -> str:

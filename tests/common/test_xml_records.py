@@ -1,9 +1,10 @@
 from xml.sax.saxutils import escape
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common.xml_records import XmlRecordReader, local_name, tag_prefix
+from common.xml_records import XmlRecordReader, find_record_name, local_name, tag_prefix
 
 
 def read(*pieces):
@@ -50,3 +51,9 @@ def test_records_are_the_same_however_the_text_is_split(values, size):
     text = "<rss>" + "".join(f"<!-- <item> --><item>{escape(value)}</item>" for value in values) + "</rss>"
     records = read(*(text[start : start + size] for start in range(0, len(text), size)))
     assert [record.element.text for record in records] == values
+
+
+@pytest.mark.parametrize("damage", ["&#xd800;", "&#57343;", "&#x110000;", "&#0;", "&", "&nbsp;", "\x00"])
+def test_the_record_is_found_despite_a_damaged_namespace(damage):
+    record = "<g:thing><g:id>1</g:id><g:name>Mug</g:name></g:thing>"
+    assert find_record_name(f'<list xmlns:g="{damage}urn:shop">{record * 2}</list>', ()) == "thing"
