@@ -16,8 +16,8 @@ from parser.heuristics.price_scoring import ScoredRegion
 from parser.models import ExtractedValue, make_value
 
 _SECTION_NAME = re.compile(
-    r"spec(?!ial|t)|attribut|techni|tehni|data-?sheet|propert|characteris|caracteris|eigenschaft|merkmal"
-    r"|lastnost",
+    r"spec(?!ial|(?-i:t)(?!ab))"  # `specText` and `spectable`, but not `aspect` or `inspector`.
+    r"|attribut|techni|tehni|data-?sheet|propert|characteris|caracteris|eigenschaft|merkmal|lastnost",
     re.IGNORECASE,
 )
 _NAMED_BLOCKS = ", ".join(f"[class*={word} i]" for word in ("spec", "attribut", "techni", "propert"))
@@ -80,7 +80,8 @@ def _candidate_rows(root: LexborNode, text: PageText) -> Iterator[LexborNode]:
 def _lines_of_named_blocks(root: LexborNode) -> Iterator[LexborNode]:
     for block in root.css(_NAMED_BLOCKS):
         if _SECTION_NAME.search(block.attributes.get("class") or ""):
-            yield from (each for each in (block, *block.iter()) if each.tag in ("div", "p"))
+            nodes = (block, *block.iter())
+            yield from (each for each in nodes if each.tag in ("div", "p") and each.child is not None)
 
 
 def _read_plain_row(node: LexborNode, text: PageText) -> _Row | None:

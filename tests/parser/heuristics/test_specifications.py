@@ -33,7 +33,13 @@ def test_a_specification_is_read_in_any_layout(html):
 
 
 @pytest.mark.parametrize(
-    "other", ['<img class="spec-icon">', '<div class="aspect-square"></div>', '<p class="special"></p>']
+    "other",
+    [
+        '<img class="spec-icon">',
+        '<div class="aspect-square"></div>',
+        '<p class="special"></p>',
+        f'<div class="attribute-swatches">{"<div></div>" * 8}</div>',
+    ],
 )
 def test_hundreds_of_elements_with_a_similar_class_do_not_hide_the_specification(other):
     html = other * 300 + '<div class="specs"><p>Farbe: rot</p><p>Sitz: Eiche</p></div>'
@@ -42,7 +48,8 @@ def test_hundreds_of_elements_with_a_similar_class_do_not_hide_the_specification
 
 def test_a_table_in_an_unknown_language_counts_if_its_class_names_it():
     table = "<table{}><tr><td>Anyag</td><td>tölgy</td></tr><tr><td>Lábak</td><td>3</td></tr></table>"
-    assert attributes(table.format(' class="product-attributes"')) == {"Anyag": "tölgy", "Lábak": "3"}
+    for name in "product-attributes", "specTable", "spectable", "productSpecText":
+        assert attributes(table.format(f' class="{name}"')) == {"Anyag": "tölgy", "Lábak": "3"}
     assert attributes(table.format("")) == {}
     assert attributes(table.format(' class="aspect-video"')) == {}
 
