@@ -27,7 +27,7 @@ _CACHE_SECONDS = 60
 # No index has the currency, so counting by it reads every offer.
 _CURRENCY_CACHE_SECONDS = 900
 _cache: WeakKeyDictionary[Engine, dict[str, tuple[float, Any]]] = WeakKeyDictionary()
-_recounting = threading.Lock()
+_recounting: dict[str, threading.Lock] = {}
 _ALL_OFFERS = true()
 
 
@@ -154,13 +154,14 @@ def _count_cached(
     if (db.scalar(select(func.max(offer.c.id))) or 0) <= _EXACT_UP_TO:
         return count(db)
     known, engine = _cache.setdefault(db.engine, {}), db.engine
+    recounting = _recounting.setdefault(name, threading.Lock())
 
     def recount() -> None:
         try:
             with suppress(StorageError), Database(engine.url, engine).read() as own:
                 known[name] = (time.monotonic(), count(own))
         finally:
-            _recounting.release()
+            recounting.release()
 
     if meanwhile is not None:
         known.setdefault(name, (-inf, meanwhile))
@@ -168,6 +169,6 @@ def _count_cached(
     if name not in known or (is_old and may_wait):
         known[name] = (time.monotonic(), count(db))
     result: T = known[name][1]
-    if is_old and not may_wait and _recounting.acquire(blocking=False):
+    if is_old and not may_wait and recounting.acquire(blocking=False):
         threading.Thread(target=recount, name="counts", daemon=True).start()
     return result

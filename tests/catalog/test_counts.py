@@ -3,10 +3,16 @@ import threading
 from sqlalchemy import event
 
 from admin_gui.monitoring.overview import load_overview
-from catalog.offers.counts import _recounting, count_catalogue, count_foreign_offers, count_shop_offers
+from catalog.offers.counts import count_catalogue, count_foreign_offers, count_shop_offers
 from catalog.publish import publish_all
 from nakup.app import create_app
 from tests.support.marks import sqlite_only
+
+
+def finish_recounts():
+    for thread in threading.enumerate():
+        if thread.name == "counts":
+            thread.join()
 
 
 @sqlite_only
@@ -14,16 +20,17 @@ def test_the_home_page_never_waits_for_a_large_catalogue_to_be_recounted(harness
     monkeypatch.setattr("catalog.offers.counts._EXACT_UP_TO", 0)
     monkeypatch.setattr("catalog.offers.counts._CACHE_SECONDS", -1)
 
-    def count_products():
+    def count_shops_and_products():
         with harness.database.read() as db:
-            counted = count_catalogue(db, harness.settings).products
-        with _recounting:
-            return counted
+            counts = count_catalogue(db, harness.settings)
+        finish_recounts()
+        return counts.shops, counts.products
 
     harness.sell("Fernbox", "5", "Mug")
-    assert count_products() == 0
+    assert count_shops_and_products() == (1, 0)
+    harness.sell("Tall", "9", "Jug")
     publish_all(harness.database, harness.settings)
-    assert [count_products(), count_products()] == [0, 1]
+    assert [count_shops_and_products(), count_shops_and_products()] == [(1, 0), (2, 2)]
 
 
 @sqlite_only
@@ -46,8 +53,8 @@ def test_no_shoppers_page_recounts_all_shops_of_a_large_catalogue(harness, monke
         response = client.get(path)
         assert response.status_code == 200, path
         assert "Fernbox" in response.text or "/shop/1" in response.text
-    with _recounting:
-        assert not waited_for
+    finish_recounts()
+    assert not waited_for
 
 
 def test_a_shops_own_counts_leave_out_other_shops(harness, monkeypatch):
@@ -66,8 +73,8 @@ def test_the_dashboard_finds_a_large_catalogues_missing_rate_in_the_background(h
     def lacks_rate():
         with harness.database.read() as db:
             problems = load_overview(db, harness.settings).site_problems
-        with _recounting:
-            return any("MNT" in problem.headline for problem in problems)
+        finish_recounts()
+        return any("MNT" in problem.headline for problem in problems)
 
     assert [lacks_rate(), lacks_rate()] == [False, True]
     with harness.database.read() as db:
