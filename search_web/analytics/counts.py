@@ -24,6 +24,7 @@ from storage.tables.site import missed_search
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 0.5
+_FLUSH_SECONDS = 10
 
 
 class CountBuffer:
@@ -52,14 +53,14 @@ class CountBuffer:
             self._start_writer()
 
     def flush(self) -> None:
-        """After the last request, wait until the pending counts are stored or storing them has failed."""
+        """After the last request, wait until the pending counts are stored, unless the database hangs."""
         with self._lock:
             if not (self._clicks or self._misses):
                 return
             self._start_writer()
             writer = self._writer
         if writer:
-            writer.join()
+            writer.join(_FLUSH_SECONDS)
 
     def _start_writer(self) -> None:
         if self._writer is None or not self._writer.is_alive():
