@@ -11,7 +11,6 @@ from sqlalchemy import select
 from catalog.publish import count_unmatched, count_unpublished
 from common.settings import Settings
 from nakup.demo.server import DemoShops
-from nakup.worker import cluster as cluster_module
 from nakup.worker import pipeline as pipeline_module
 from nakup.worker.loops import running
 from storage.leases import leased_names
@@ -135,14 +134,19 @@ def test_a_stopping_worker_keeps_its_lease_until_a_long_batch_ends(settings, dat
         return 0
 
     monkeypatch.setattr(pipeline_module, "run_maintenance", outlast_the_stop)
-    monkeypatch.setattr(cluster_module, "_SHUTDOWN_SECONDS", 0)
     with Redis(tmp_path) as redis:
+        from nakup.worker.cluster import cluster_loops  # It needs the extra, which `Redis` has checked.
+
+        monkeypatch.setattr("nakup.worker.cluster._SHUTDOWN_SECONDS", 0)
+        monkeypatch.setattr("celery.worker.state.should_stop", None)
+        monkeypatch.setattr("celery._state.default_app", None)
         # Celery is only told of a MySQL. The leases are in the test's own database.
         clustered = settings.model_copy(update={"broker_url": redis.url, "database_url": "mysql://unused/db"})
         with (
             pipeline_module.open_pipeline(database, clustered, "worker") as pipeline,
-            running(cluster_module.cluster_loops(pipeline, stop, "parse"), stop),
+            running(cluster_loops(pipeline, stop, "parse"), stop),
         ):
             wait_until(has_begun.is_set)
         has_left.set()
-        assert "upkeep" in wait_until(lambda: leases_at_the_end)[0]
+        wait_until(lambda: all(thread.name != "celery" for thread in threading.enumerate()))
+    assert "upkeep" in leases_at_the_end[0]
