@@ -22,12 +22,14 @@ def server(settings, database, monkeypatch):
     """Yields a function that sends a request for a visitor behind the proxy, and the slow route's event."""
     release = threading.Event()
 
-    def app(environ, start_response):
+    def answer(environ, start_response):
         if environ["PATH_INFO"] == "/api/slow":
             release.wait(60)
         start_response("200 OK", [("Content-Length", "0")])
         return []
 
+    app = web_server.create_app(settings, database)
+    app.wsgi_app = answer
     monkeypatch.setattr(web_server, "create_app", lambda *_: app)
     monkeypatch.setattr(limits, "WAITING_REQUESTS_PER_VISITOR", WAITING)
     listener = web_server.listen(settings, "127.0.0.1", 0)
