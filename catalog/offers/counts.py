@@ -10,7 +10,7 @@ from math import inf
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import ColumnElement, Connection, Engine, case, func, literal_column, select, true
+from sqlalchemy import Connection, Engine, case, func, literal_column, select
 
 from catalog.offers.views import OFFER_IS_HELD, OFFER_IS_SHOWN
 from common.clock import utc_now
@@ -28,7 +28,6 @@ _CACHE_SECONDS = 60
 _CURRENCY_CACHE_SECONDS = 900
 _cache: WeakKeyDictionary[Engine, dict[str, tuple[float, Any]]] = WeakKeyDictionary()
 _recounting: dict[str, threading.Lock] = {}
-_ALL_OFFERS = true()
 
 
 class ShopCounts(NamedTuple):
@@ -67,7 +66,7 @@ def count_listed_shops(db: Connection, settings: Settings) -> dict[int, int]:
 
 def count_shop_offers(db: Connection, shop_id: int, settings: Settings) -> ShopCounts:
     """As `count_offers_by_shop`, in a time that follows this shop's size alone."""
-    count = partial(_count_shown, settings=settings, among=offer.c.shop_id == shop_id)
+    count = partial(_count_shown, settings=settings, only_shop_id=shop_id)
     shown = _count_cached(db, f"shop {shop_id}", count, _CACHE_SECONDS).get(shop_id, ShopCounts())
     return shown._replace(held=count_held_by_shop(db).get(shop_id, 0))
 
@@ -87,9 +86,7 @@ def count_foreign_offers(
         return {(currency, shop_id): offers for currency, shop_id, offers in db.execute(query)}
 
     name = f"other than {settings.currency}"
-    return _count_cached(
-        db, name, count, _CURRENCY_CACHE_SECONDS, may_wait, meanwhile=None if may_wait else {}
-    )
+    return _count_cached(db, name, count, _CURRENCY_CACHE_SECONDS, may_wait, meanwhile={})
 
 
 def describe_held_prices(db: Connection, shop_id: int) -> str | None:
@@ -112,7 +109,7 @@ def count_catalogue(db: Connection, settings: Settings) -> CatalogueCounts:
 
 
 def _count_shown(
-    db: Connection, settings: Settings, among: ColumnElement[bool] = _ALL_OFFERS
+    db: Connection, settings: Settings, only_shop_id: int | None = None
 ) -> dict[int, ShopCounts]:
     is_stale = offer.c.checked_at <= utc_now() - timedelta(days=settings.stale_after_days)
     query = select(
@@ -122,10 +119,12 @@ def _count_shown(
         func.max(offer.c.checked_at),
         func.min(offer.c.checked_at),
     )
+    if only_shop_id is not None:
+        query = query.where(offer.c.shop_id == only_shop_id)
     return {
         shop_id: ShopCounts(offers, stale, 0, last, oldest)
         for shop_id, offers, stale, last, oldest in db.execute(
-            query.where(OFFER_IS_SHOWN, among).group_by(offer.c.shop_id)
+            query.where(OFFER_IS_SHOWN).group_by(offer.c.shop_id)
         )
     }
 

@@ -25,9 +25,13 @@ class RateProblem(NamedTuple):
     advice: str
 
 
-def find_floating_currencies(db: Connection, settings: Settings, may_wait: bool = True) -> set[str]:
+def find_floating_currencies(db: Connection, settings: Settings) -> set[str]:
     """Return the offers' currencies whose rate is neither fixed nor set by the operator."""
-    currencies = {currency for currency, _ in count_foreign_offers(db, settings, may_wait) if currency}
+    return _floating_among(count_foreign_offers(db, settings), settings)
+
+
+def _floating_among(counts: dict[tuple[str | None, int], int], settings: Settings) -> set[str]:
+    currencies = {currency for currency, _ in counts if currency}
     tied = {"EUR", *FIXED_PER_EURO}
     return currencies - settings.rates.keys() - (tied if settings.currency in tied else set())
 
@@ -37,9 +41,9 @@ def find_rate_problems(db: Connection, settings: Settings, may_wait: bool = True
 
     `may_wait` is as for `count_foreign_offers`.
     """
-    rates = load_rates(db, settings)
+    rates, counts = load_rates(db, settings), count_foreign_offers(db, settings, may_wait)
     unconverted: dict[str | None, dict[int, int]] = {}
-    for (currency, shop_id), count in count_foreign_offers(db, settings, may_wait).items():
+    for (currency, shop_id), count in counts.items():
         if currency not in rates.per_unit:
             unconverted.setdefault(currency, {})[shop_id] = count
     names = {shop.id: shop.name for shop in all_shops(db)} if unconverted else {}
@@ -48,7 +52,7 @@ def find_rate_problems(db: Connection, settings: Settings, may_wait: bool = True
         for currency in sorted(unconverted, key=str)
     ]
     is_overdue = settings.rates_url is not None and utc_now().date() - rates.date > _OLD_RATES
-    if is_overdue and find_floating_currencies(db, settings, may_wait) & rates.per_unit.keys():
+    if is_overdue and _floating_among(counts, settings) & rates.per_unit.keys():
         problems.append(RateProblem(f"The exchange rates are those of {rates.date}.", _refresh_advice(db)))
     return problems
 

@@ -57,15 +57,14 @@ class CountBuffer:
         with self._lock:
             if not (self._clicks or self._misses):
                 return
-            self._start_writer()
-            writer = self._writer
-        if writer:
-            writer.join(_FLUSH_SECONDS)
+            writer = self._start_writer()
+        writer.join(_FLUSH_SECONDS)
 
-    def _start_writer(self) -> None:
+    def _start_writer(self) -> threading.Thread:
         if self._writer is None or not self._writer.is_alive():
             self._writer = threading.Thread(target=self._write_all, name="count writer", daemon=True)
             self._writer.start()
+        return self._writer
 
     def _write_all(self) -> None:
         # The pause batches a burst of visitors into few transactions.
